@@ -1,0 +1,24 @@
+import type { Home } from '../src/home.ts';
+import { startBackground } from '../src/sessions/background.ts';
+import { capture } from '../src/sessions/capture.ts';
+import { watchContext } from '../src/sessions/watch.ts';
+import { sessions } from '../src/store/sessions.ts';
+import { putTerminal, terminalByPid } from '../src/store/terminals.ts';
+import { string } from '../src/transcript/fields.ts';
+import type { HookInput, HookOutput } from './input.ts';
+
+export function userPromptSubmit(home: Home, input: HookInput): HookOutput {
+  const { db } = home;
+  // One batch at most: a backlog must not hold up a prompt.
+  const captured = capture(home, input, { deadline: 0 });
+  if (!captured) return {};
+  const { session, behind } = captured;
+  // SessionStart did not run if the plugin was installed, or repaired, during this session.
+  if (terminalByPid(db, input.pid)?.session !== input.id)
+    putTerminal(db, { pid: input.pid, session: input.id, environment: null });
+  if (session.endedAt) sessions.update(db, session.key, { endedAt: null });
+  if (behind) startBackground(home);
+  if (behind || /^\/(?:leftoff:)?ss(?:\s|$)/.test(string(input.fields.prompt))) return {};
+  const { warning, request } = watchContext(home, session, input.reported, true);
+  return { line: warning, context: request };
+}

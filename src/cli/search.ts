@@ -1,0 +1,68 @@
+import { createInterface } from 'node:readline';
+import type { Command } from 'commander';
+import { openHome } from '../home.ts';
+import type { Hit } from '../search/hits.ts';
+import { ownModel } from '../search/model.ts';
+import { search } from '../search/search.ts';
+import { adoptModel } from '../search/vectors.ts';
+import { indexNow, workOffBacklog } from '../sessions/backlog.ts';
+import { shortId } from '../store/meta.ts';
+import { countWaiting } from '../store/passages.ts';
+import { ago, count } from '../text/time.ts';
+import { defineReport, type Json, openHere, wholeNumber } from './command.ts';
+import { fit, print, printJson, printStyled, styled, tell, terminalWidth, withProgress } from './output.ts';
+
+type Options = Json & { all?: boolean; limit: number };
+
+export function printHits(hits: Hit[]): void {
+  for (const hit of hits) {
+    const handle = shortId(hit.id) + (hit.event === undefined ? '' : `@${hit.event}`);
+    const facts = [hit.kind, ago(Date.parse(hit.date)), hit.project].filter(Boolean).join(' · ');
+    printStyled(
+      `${styled('cyan', handle)}  ${styled('bold', fit(hit.title, Math.max(20, terminalWidth() - handle.length - facts.length - 5)))}  ${styled('dim', facts)}`,
+    );
+    print(`  ${fit(hit.snippet, 2 * terminalWidth() - 4)}`);
+  }
+}
+
+async function find(words: string[], { all, json, ...options }: Options): Promise<void> {
+  const { home, view } = await openHere();
+  const isBatch = words.length === 1 && words[0] === '-';
+  const told = new Set<string | undefined>([undefined]);
+  for await (const query of isBatch ? createInterface({ input: process.stdin }) : [words.join(' ')]) {
+    const { hits, note } = await search(
+      home,
+      query,
+      { ...options, project: all ? undefined : (view.project?.key ?? null) },
+      ownModel,
+    );
+    if (!told.has(note)) tell(note as string);
+    told.add(note);
+    if (json || isBatch) printJson(hits, isBatch ? 0 : 2);
+    else if (hits.length) printHits(hits);
+    else tell(all ? 'Nothing matches well.' : 'Nothing in this project matches well. --all searches everywhere.');
+  }
+}
+
+async function index({ json }: Json): Promise<void> {
+  const home = await openHome();
+  adoptModel(home);
+  const waiting = countWaiting(home.db);
+  await withProgress('Embedding', waiting, (onProgress) => indexNow(home, { onProgress }));
+  if (json) printJson({ embedded: waiting });
+  else print(waiting ? `Embedded ${count(waiting, 'passage')}.` : 'Everything is indexed.');
+}
+
+export function addSearchCommands(program: Command): void {
+  defineReport(
+    program,
+    'search [query...]',
+    'Find past work by meaning or keyword. With - for the query, read one per line',
+    ['search "ssl certs" --all'],
+  )
+    .option('--all', 'in every project')
+    .option('--limit <n>', 'the most to show', wholeNumber(1, 200), 10)
+    .action(find);
+  defineReport(program, 'index', 'Fetch the model if need be, and embed whatever is waiting', ['index']).action(index);
+  program.command('background', { hidden: true }).action(async () => workOffBacklog(await openHome()));
+}

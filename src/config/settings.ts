@@ -1,0 +1,35 @@
+export type Warnings = {
+  /** Percentages of the point where the client compacts. */
+  warning: number;
+  critical: number;
+  /** A break point is worth a notice past this percentage, or past this many tokens. */
+  break_percent: number;
+  break_tokens: number;
+};
+
+export type Embedding = {
+  model: string;
+  /** An OpenAI-compatible endpoint. Without one the model runs locally. */
+  url?: string;
+  /** The variable that holds the endpoint's key. */
+  api_key_env?: string;
+};
+
+/** The settings that hooks need. They hold no secret, so they can be cached on disk. */
+export type Config = {
+  hydrate: 'auto' | 'full' | 'pointer' | 'off';
+  pointer_after_days: number;
+  exclude: string[];
+  warn: Warnings;
+  embedding: Embedding;
+  /** Why the file as it is now was not applied. */
+  problem?: string;
+};
+
+export const DEFAULTS: Config = {
+  hydrate: 'auto',
+  pointer_after_days: 14,
+  exclude: [],
+  warn: { warning: 70, critical: 85, break_percent: 50, break_tokens: 150_000 },
+  embedding: { model: 'Xenova/all-MiniLM-L6-v2' },
+};

@@ -1,0 +1,91 @@
+import type { Db } from '../store/driver.ts';
+import { type Filters, isBroad, passageClause } from './filters.ts';
+import { isCjk, quoted, termsOf, wordsOf } from './terms.ts';
+import { loadVectorFunctions, toBits, toBytes } from './vectors.ts';
+
+/** A passage that matched, with its owner: a session's key, or the negative of a save's or memory's, made distinct. */
+export type Match = { passage: number; owner: number; score: number };
+
+export type Term = {
+  text: string;
+  /** How rare it is among passages: BM25's inverse document frequency. */
+  rarity: number;
+  /** How many passages of each owner hold it. Absent for a term too common to be worth listing. */
+  owners?: Map<number, number>;
+  passages?: Set<number>;
+};
+
+export type KeywordMatches = { terms: Term[]; matches: Match[]; phrase: Match[] };
+
+const OWNER = 'coalesce(passages.session, -2 * passages.save, -2 * passages.memory - 1)';
+const KEYWORD_MATCHES = 400;
+const VECTOR_MATCHES = 200;
+const SKETCH_MATCHES = 1_000;
+/** A term in more passages than this says little, and ranking by it takes long. */
+const COMMON = 3_000;
+const FROM_TERMS = 'FROM terms CROSS JOIN passages ON passages.key = terms.rowid WHERE terms MATCH ?';
+
+export const passageCount = (db: Db): number => db.column<number>('SELECT coalesce(max(key), 0) FROM passages')[0] ?? 0;
+
+function describe(db: Db, text: string, total: number, filters: Filters): Term {
+  const [held = 0] = db.column<number>(
+    'SELECT count(*) FROM (SELECT 1 FROM terms WHERE terms MATCH ? LIMIT ?)',
+    quoted(text),
+    COMMON,
+  );
+  const rarity = Math.log(1 + (total - held + 0.5) / (held + 0.5));
+  if (held === COMMON) return { text, rarity: Math.min(rarity, 2) };
+  const { sql, values } = passageClause(filters);
+  const list = `SELECT json_group_array(json_array(passages.key, ${OWNER})) ${FROM_TERMS} AND ${sql}`;
+  const pairs: [number, number][] = held
+    ? JSON.parse(db.column<string>(list, quoted(text), ...values)[0] as string)
+    : [];
+  const owners = new Map<number, number>();
+  for (const [, owner] of pairs) owners.set(owner, (owners.get(owner) ?? 0) + 1);
+  return { text, rarity, owners, passages: new Set(pairs.map(([passage]) => passage)) };
+}
+
+function ranked(db: Db, expression: string, filters: Filters, limit: number): Match[] {
+  const { sql, values } = passageClause(filters);
+  const select = `SELECT passages.key AS passage, ${OWNER} AS owner, -bm25(terms) AS score ${FROM_TERMS} AND ${sql} ORDER BY score DESC LIMIT ?`;
+  return db.all<Match>(select, expression, ...values, limit);
+}
+
+/** BM25's best passages for any of the query's terms, and those that hold the whole query word for word. */
+export function byKeyword(db: Db, query: string, filters: Filters): KeywordMatches {
+  const total = passageCount(db);
+  const terms = termsOf(query).map((text) => describe(db, text, total, filters));
+  const telling = terms.filter((term) => term.owners?.size);
+  const common = terms.filter((term) => !term.owners);
+  const expression = (telling.length ? telling : common)
+    .map(({ text }) => quoted(text))
+    .join(telling.length ? ' OR ' : ' AND ');
+  const matches = expression ? ranked(db, expression, filters, KEYWORD_MATCHES) : [];
+  const words = wordsOf(query);
+  const isPhrase =
+    words.length > 1 && words.length <= 24 && terms.every((term) => term.owners?.size !== 0 || isCjk(term.text));
+  return { terms, matches, phrase: isPhrase && matches.length ? ranked(db, `"${words.join(' ')}"`, filters, 50) : [] };
+}
+
+/** The nearest passages by cosine, and the cosine of each passage in `also`. */
+export function byMeaning(db: Db, vector: Float32Array, filters: Filters, also: number[]): Match[] {
+  loadVectorFunctions(db);
+  const { sql, values } = passageClause(filters);
+  const source = isBroad(filters)
+    ? 'sketches'
+    : `passages CROSS JOIN sketches ON sketches.passage = passages.key WHERE ${sql}`;
+  const near = `SELECT passage FROM ${source} ORDER BY vec_distance_hamming(vec_bit(bits), vec_bit(?)) LIMIT ${SKETCH_MATCHES}`;
+  const exact = `SELECT passage, ${OWNER} AS owner, 1 - vec_distance_cosine(vec_int8(vector), vec_int8(?)) AS score
+    FROM vectors CROSS JOIN passages ON passages.key = passage
+    WHERE passage IN (SELECT * FROM (${near}) UNION SELECT value FROM json_each(?)) AND ${sql} ORDER BY score DESC`;
+  const matches = db.all<Match>(
+    exact,
+    toBytes(vector),
+    ...(isBroad(filters) ? [] : values),
+    toBits(vector),
+    JSON.stringify(also),
+    ...values,
+  );
+  const wanted = new Set(also);
+  return matches.filter((match, rank) => rank < VECTOR_MATCHES || wanted.has(match.passage));
+}

@@ -1,0 +1,67 @@
+import { availableParallelism, setPriority } from 'node:os';
+import { lock } from 'proper-lockfile';
+import { messageOf } from '../fault.ts';
+import type { Home } from '../home.ts';
+import { loadModel, modelName } from '../search/model.ts';
+import { adoptModel, embedWaiting, type Pace } from '../search/vectors.ts';
+import { readMeta, writeMeta } from '../store/meta.ts';
+import { countWaiting } from '../store/passages.ts';
+import { redact } from '../store/redact.ts';
+import { sessions } from '../store/sessions.ts';
+import { HOUR } from '../text/time.ts';
+import { LOCK_STALE_MS, workLock } from './background.ts';
+import { recover } from './capture.ts';
+
+export type ModelFailure = { model: string; at: number; message: string };
+
+async function embedBacklog(home: Home, threads: number, pace: Pace): Promise<number> {
+  const { db, folder, config } = home;
+  try {
+    const done = await embedWaiting(home, await loadModel(folder, config.embedding, { download: true, threads }), pace);
+    writeMeta(db, 'model-failure', undefined);
+    return done;
+  } catch (error) {
+    writeMeta(db, 'model-failure', {
+      model: modelName(config.embedding),
+      at: Date.now(),
+      message: redact(messageOf(error)),
+    });
+    throw error;
+  }
+}
+
+const takeLock = ({ folder }: Home, retries: object | number): Promise<() => Promise<void>> =>
+  // Work is idempotent, so a lock lost to a long pause only costs some of it twice.
+  lock(folder, {
+    lockfilePath: workLock(folder),
+    stale: LOCK_STALE_MS,
+    update: 2_000,
+    retries,
+    onCompromised: () => undefined,
+  });
+
+/** Fetches the model if need be and embeds everything that waits, after any other process that is at it. */
+export async function indexNow(home: Home, pace: Pace = {}): Promise<number> {
+  const release = await takeLock(home, { forever: true, minTimeout: 100, maxTimeout: 500 });
+  try {
+    return await embedBacklog(home, Math.min(4, availableParallelism()), pace);
+  } finally {
+    await release().catch(() => undefined);
+  }
+}
+
+/** The body of the background process. A model that failed is tried again after an hour. */
+export async function workOffBacklog(home: Home): Promise<void> {
+  const release = await takeLock(home, 0).catch(() => undefined);
+  if (!release) return;
+  try {
+    setPriority(19);
+    recover(home, sessions.select(home.db, 'WHERE ended_at IS NULL'));
+    adoptModel(home);
+    const failure = readMeta<ModelFailure>(home.db, 'model-failure');
+    const isResting = failure?.model === modelName(home.config.embedding) && Date.now() - failure.at < HOUR;
+    if (!isResting && countWaiting(home.db, 1)) await embedBacklog(home, 1, {});
+  } finally {
+    await release().catch(() => undefined);
+  }
+}
