@@ -18,8 +18,10 @@ const digest = (text) => require('node:crypto').hash('sha1', text).slice(0, 12);
 const ageOf = (file) => Date.now() - (fs.statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0);
 
 function writeWhole(file, data) {
-  fs.mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-  fs.writeFileSync(`${file}.${process.pid}`, data, { mode: 0o600 });
+  // Bundles beside the package are for every user who can read the package.
+  const isPrivate = file.startsWith(home());
+  fs.mkdirSync(dirname(file), { recursive: true, mode: isPrivate ? 0o700 : 0o755 });
+  fs.writeFileSync(`${file}.${process.pid}`, data, { mode: isPrivate ? 0o600 : 0o644 });
   fs.renameSync(`${file}.${process.pid}`, file);
 }
 
@@ -58,6 +60,8 @@ function build(root, entry, external, file) {
     absWorkingDir: root,
     entryPoints: [entry],
     external: [...NEVER_BUNDLED, ...external],
+    // Two ways into zod, one of them lazy, leave it uninitialised in the bundle.
+    alias: { 'zod/v4': 'zod', 'zod/v4/core': 'zod/v4/core' },
     bundle: true,
     platform: 'node',
     target: 'node20',

@@ -28,7 +28,7 @@ export function printJson(value: unknown, indent = 2): void {
   );
 }
 
-export function fit(text: string, width: number): string {
+export function shorten(text: string, width: number): string {
   const flat = harmless(text).replace(/\s+/g, ' ');
   if (stringWidth(flat) <= width) return flat;
   const chars = [...flat].slice(0, width);
@@ -40,7 +40,7 @@ export const terminalWidth = (): number => (process.stdout.isTTY && process.stdo
 
 /** Aligned columns. On a terminal, the widest give way until the table fits. */
 export function tableLines(heads: string[], rows: string[][]): string[] {
-  const cells = [heads, ...rows].map((row) => row.map((cell) => fit(cell, 200)));
+  const cells = [heads, ...rows].map((row) => row.map((cell) => shorten(cell, 200)));
   const widths = heads.map((_, column) =>
     cells.reduce((most, row) => Math.max(most, stringWidth(row[column] ?? '')), 0),
   );
@@ -48,7 +48,7 @@ export function tableLines(heads: string[], rows: string[][]): string[] {
   while (spare() < 0 && Math.max(...widths) > 8) widths[widths.indexOf(Math.max(...widths))] = Math.max(...widths) - 1;
   return cells.map((row, index) => {
     const padded = row.map((cell, column) => {
-      const text = fit(cell, widths[column] as number);
+      const text = shorten(cell, widths[column] as number);
       return text + ' '.repeat((widths[column] as number) - stringWidth(text));
     });
     const [first = '', ...rest] = padded;

@@ -1,3 +1,6 @@
+import { existsSync } from 'node:fs';
+import { dataFolder } from '../paths.ts';
+import { storeFile } from '../store/open.ts';
 import { createInterface } from 'node:readline';
 import type { Command } from 'commander';
 import { openHome } from '../home.ts';
@@ -10,7 +13,7 @@ import { shortId } from '../store/meta.ts';
 import { countWaiting } from '../store/passages.ts';
 import { ago, count } from '../text/time.ts';
 import { defineReport, type Json, openHere, wholeNumber } from './command.ts';
-import { fit, print, printJson, printStyled, styled, tell, terminalWidth, withProgress } from './output.ts';
+import { shorten, print, printJson, printStyled, styled, tell, terminalWidth, withProgress } from './output.ts';
 
 type Options = Json & { all?: boolean; limit: number };
 
@@ -19,9 +22,9 @@ export function printHits(hits: Hit[]): void {
     const handle = shortId(hit.id) + (hit.event === undefined ? '' : `@${hit.event}`);
     const facts = [hit.kind, ago(Date.parse(hit.date)), hit.project].filter(Boolean).join(' · ');
     printStyled(
-      `${styled('cyan', handle)}  ${styled('bold', fit(hit.title, Math.max(20, terminalWidth() - handle.length - facts.length - 5)))}  ${styled('dim', facts)}`,
+      `${styled('cyan', handle)}  ${styled('bold', shorten(hit.title, Math.max(20, terminalWidth() - handle.length - facts.length - 5)))}  ${styled('dim', facts)}`,
     );
-    print(`  ${fit(hit.snippet, 2 * terminalWidth() - 4)}`);
+    print(`  ${shorten(hit.snippet, 2 * terminalWidth() - 4)}`);
   }
 }
 
@@ -64,5 +67,8 @@ export function addSearchCommands(program: Command): void {
     .option('--limit <n>', 'the most to show', wholeNumber(1, 200), 10)
     .action(find);
   defineReport(program, 'index', 'Fetch the model if need be, and embed whatever is waiting', ['index']).action(index);
-  program.command('background', { hidden: true }).action(async () => workOffBacklog(await openHome()));
+  program.command('background', { hidden: true }).action(async () => {
+    // The data folder may have been deleted since this process was asked for.
+    if (existsSync(storeFile(dataFolder()))) await workOffBacklog(await openHome());
+  });
 }
