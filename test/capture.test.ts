@@ -47,7 +47,11 @@ test.each([
   const s = scratch();
   const home = inMemory(s);
   const t = s.transcript().ask('Fix the login').edit('a.ts').flush().reply('Fixed the login.');
-  const acts = { write: () => t.flush(), watch: () => capture(home, sourceOf(t)), stop: () => capture(home, sourceOf(t), { reply: 'Fixed the login.' }) };
+  const acts = {
+    write: () => t.flush(),
+    watch: () => capture(home, sourceOf(t)),
+    stop: () => capture(home, sourceOf(t), { reply: 'Fixed the login.' }),
+  };
   for (const act of order) acts[act]();
   const work = workOfSession(home.db, capture(home, sourceOf(t)).session);
   expect(work.events.filter(({ kind }) => kind === 'reply').map(({ text }) => text)).toEqual(['Fixed the login.']);
@@ -85,7 +89,10 @@ describe('a transcript that is not as it should be', () => {
 
   test('unknown records, odd shapes and lines that are not JSON are passed over', () => {
     const { t, read } = started();
-    appendFileSync(t.path, 'not json\n\n7\nnull\n{"type":"hologram"}\n{"type":"user","message":{"content":[null,3]}}\n{"type":"assistant"}\n');
+    appendFileSync(
+      t.path,
+      'not json\n\n7\nnull\n{"type":"hologram"}\n{"type":"user","message":{"content":[null,3]}}\n{"type":"assistant"}\n',
+    );
     t.ask('five').flush();
     expect(read()).toEqual([...STORED, 'five']);
   });
@@ -110,8 +117,13 @@ describe('a transcript that is not as it should be', () => {
 
 test('task, context, blockers and next steps are fields', async () => {
   const s = scratch();
-  const t = s.transcript().ask('Make the resolver retry on a DNS timeout').todos({ 'Add backoff': 'pending', Read: 'completed' });
-  await s.hook('Stop', t.bash('go test ./...', '--- FAIL: TestResolve', true), { last_assistant_message: 'One test fails.' });
+  const t = s
+    .transcript()
+    .ask('Make the resolver retry on a DNS timeout')
+    .todos({ 'Add backoff': 'pending', Read: 'completed' });
+  await s.hook('Stop', t.bash('go test ./...', '--- FAIL: TestResolve', true), {
+    last_assistant_message: 'One test fails.',
+  });
   expect((await s.json(['list']))[0]).toMatchObject({
     task: 'Make the resolver retry on a DNS timeout',
     context: 'One test fails.',
@@ -124,10 +136,19 @@ test('task, context, blockers and next steps are fields', async () => {
 test('each break point makes a checkpoint; old ones are thinned, and a save is left alone', async () => {
   const s = scratch();
   const t = s.transcript().ask('Ship the importer').todos({ Parse: 'pending' }).bash('npm test', '1 failed', true);
-  t.bash('npm test', '5 passed').todos({ Parse: 'completed' }).commit('Add the importer').bash('gh pr create --fill', 'https://example.com/o/r/pull/7');
+  t.bash('npm test', '5 passed')
+    .todos({ Parse: 'completed' })
+    .commit('Add the importer')
+    .bash('gh pr create --fill', 'https://example.com/o/r/pull/7');
   await s.slash(t, 'ss', 'importer');
-  const checkpoints = async () => (await s.json(['list', '--history'])).filter(({ kind }) => kind === 'checkpoint').map(({ reason }) => reason);
-  expect((await checkpoints()).sort()).toEqual(['a pull request is open', 'committed "Add the importer"', 'the last todo is done', 'the tests pass again']);
+  const checkpoints = async () =>
+    (await s.json(['list', '--history'])).filter(({ kind }) => kind === 'checkpoint').map(({ reason }) => reason);
+  expect((await checkpoints()).sort()).toEqual([
+    'a pull request is open',
+    'committed "Add the importer"',
+    'the last todo is done',
+    'the tests pass again',
+  ]);
   for (let n = 0; n < 30; n++) t.commit(`Step ${n}`);
   await s.hook('Stop', t);
   expect(await checkpoints()).toHaveLength(8);
@@ -137,7 +158,9 @@ test('each break point makes a checkpoint; old ones are thinned, and a save is l
 
 test('sixteen processes create and write one store at once', async () => {
   const s = scratch();
-  const all = Array.from({ length: 16 }, (_, n) => s.transcript().ask(`Task number ${n}`).edit(`${n}.ts`).reply('Done.'));
+  const all = Array.from({ length: 16 }, (_, n) =>
+    s.transcript().ask(`Task number ${n}`).edit(`${n}.ts`).reply('Done.'),
+  );
   const results = await Promise.all(all.map((t) => s.hook('Stop', t)));
   expect(results.map(({ stdout }) => stdout).join('')).toBe('');
   const { db } = await s.store();
@@ -153,7 +176,11 @@ test('private spans, excluded folders and disabled sessions are not stored by a 
   open.user('CANARY-visit', { cwd: join(s.root, 'clients', 'a') }).ask('And <PRIVATE>CANARY-unclosed');
   const excluded = s.transcript({ cwd: join(s.root, 'clients', 'a') }).ask('CANARY-folder');
   const disabled = s.transcript().ask('CANARY-disabled');
-  await Promise.all([s.hook('Stop', open), s.hook('Stop', excluded), s.hook('Stop', disabled, {}, { LEFTOFF_DISABLE: '1' })]);
+  await Promise.all([
+    s.hook('Stop', open),
+    s.hook('Stop', excluded),
+    s.hook('Stop', disabled, {}, { LEFTOFF_DISABLE: '1' }),
+  ]);
   expect((await s.slash(excluded, 'ss', 'CANARY note')).answer).toContain('not recorded');
   await s.hook('Stop', disabled);
   expect((await s.cli(['import'])).stdout).toContain('Skipped 2 files');

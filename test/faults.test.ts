@@ -6,28 +6,42 @@ import { MIGRATIONS } from '../src/store/migrations.ts';
 import { openStore } from '../src/store/open.ts';
 import { scratch, write } from './support/scratch.ts';
 
-const EVENTS = ['SessionStart', 'UserPromptSubmit', 'UserPromptExpansion', 'PreToolUse', 'Stop', 'PreCompact', 'PostCompact', 'SessionEnd'];
+const EVENTS = [
+  'SessionStart',
+  'UserPromptSubmit',
+  'UserPromptExpansion',
+  'PreToolUse',
+  'Stop',
+  'PreCompact',
+  'PostCompact',
+  'SessionEnd',
+];
 const digest = (file) => createHash('sha1').update(readFileSync(file)).digest('hex');
-const working = (s, options) => s.transcript(options).ask('Speed up the checkout page').edit('page.ts').reply('Faster now.');
+const working = (s, options) =>
+  s.transcript(options).ask('Speed up the checkout page').edit('page.ts').reply('Faster now.');
 
 /** The fault is told by the first hook that the user can see, and by none after it. */
 async function expectToldOnce(s, remedy, env) {
   const t = working(s);
   expect((await s.hook('SessionStart', t, { source: 'startup' }, env)).line).toMatch(remedy);
-  for (const event of ['UserPromptSubmit', 'Stop', 'PreCompact', 'SessionEnd']) expect((await s.hook(event, t, {}, env)).stdout).toBe('');
+  for (const event of ['UserPromptSubmit', 'Stop', 'PreCompact', 'SessionEnd'])
+    expect((await s.hook(event, t, {}, env)).stdout).toBe('');
   const { call } = await s.mcp({ env });
   expect(await call('watch_context', { session_id: t.id, cwd: t.cwd, transcript_path: t.path })).toBe('{}');
   expect(await call('list_states')).toMatch(remedy);
 }
 
-test.each(['', '{', '[]', '{"session_id":7}', '{"session_id":"a","cwd":5,"transcript_path":"/"}'])('every hook exits 0 on the input %j', async (input) => {
-  const s = scratch();
-  for (const event of EVENTS) {
-    const { code, stdout, stderr } = await s.cli(['hook', event], { input });
-    expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
-    expect(stdout).not.toContain('not recording');
-  }
-});
+test.each(['', '{', '[]', '{"session_id":7}', '{"session_id":"a","cwd":5,"transcript_path":"/"}'])(
+  'every hook exits 0 on the input %j',
+  async (input) => {
+    const s = scratch();
+    for (const event of EVENTS) {
+      const { code, stdout, stderr } = await s.cli(['hook', event], { input });
+      expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
+      expect(stdout).not.toContain('not recording');
+    }
+  },
+);
 
 test('a damaged store is told once and left as it is', async () => {
   const s = scratch();

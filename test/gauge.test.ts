@@ -17,7 +17,13 @@ test.each([
   ['a percentage', OPUS, { CLAUDE_AUTOCOMPACT_PCT_OVERRIDE: '50' }, [], 490_000],
   ['compaction off by variable', OPUS, { DISABLE_AUTO_COMPACT: '1' }, [], 1_000_000],
   ['compaction off by setting', OPUS, {}, [{}, { autoCompactEnabled: false }], 1_000_000],
-  ["a model's own setting", OPUS, {}, [{ autoCompactWindow: 500_000, modelSettings: { 'claude-opus-5-6': { autoCompactWindow: 300_000 } } }], 267_000],
+  [
+    "a model's own setting",
+    OPUS,
+    {},
+    [{ autoCompactWindow: 500_000, modelSettings: { 'claude-opus-5-6': { autoCompactWindow: 300_000 } } }],
+    267_000,
+  ],
 ])('the compaction point with %s', (_, gauge, env, files, expected) => {
   expect(compactionPoint({ ...newGauge(), ...gauge }, env, files)).toBe(expected);
 });
@@ -33,7 +39,14 @@ test('each level is told once a cycle, Stop never forces a turn, and the next pr
     expect(Object.keys(output)).toEqual(line ? ['systemMessage'] : []);
     lines.push(line.match(/\d+% full.*left/)?.[0]);
   }
-  expect(lines).toEqual([undefined, undefined, '70% full (260,000 of 367,000 tokens), about 4 turns left', undefined, '87% full (320,000 of 367,000 tokens), about 2 turns left', undefined]);
+  expect(lines).toEqual([
+    undefined,
+    undefined,
+    '70% full (260,000 of 367,000 tokens), about 4 turns left',
+    undefined,
+    '87% full (320,000 of 367,000 tokens), about 2 turns left',
+    undefined,
+  ]);
   expect((await s.hook('UserPromptSubmit', t, { prompt: 'more' })).context).toContain('save_state');
   expect((await s.hook('UserPromptSubmit', t, { prompt: 'more' })).context).toBe('');
   expect((await s.hook('Stop', t.compact())).line).toBe('');
@@ -59,7 +72,15 @@ test("the thresholds follow the config, and the limit the client's settings", as
 
 test('status shows the gauge and what fills the context', async () => {
   const s = scratch();
-  await s.hook('Stop', s.transcript().ask('Read the log').use(73_400).read('app.log', 'a long log line <|endoftext|>\n'.repeat(3000)).reply('Read.'));
+  await s.hook(
+    'Stop',
+    s
+      .transcript()
+      .ask('Read the log')
+      .use(73_400)
+      .read('app.log', 'a long log line <|endoftext|>\n'.repeat(3000))
+      .reply('Read.'),
+  );
   const { session } = await s.json(['status']);
   expect(session).toMatchObject({ percent: 20, compacts_at: 367_000 });
   expect(session.estimated_filling.find(({ what }) => what === 'Read results').tokens).toBeGreaterThan(20_000);

@@ -31,14 +31,23 @@ test('no secret reaches the disk from a prompt, command, output, reply, title or
   const t = s.transcript();
   for (const { text } of SECRETS) {
     t.ask(`Try ${text}`).title(text).bash(`deploy ${text}`, `error: refused ${text}`, true).reply(`I used ${text}`);
-    t.bash(`deploy ${'x '.repeat(285)}${text}`).todos({ [text]: 'pending' }).commit(text.replace(/["\n]/g, ' ').includes(text) ? text : 'x');
+    t.bash(`deploy ${'x '.repeat(285)}${text}`)
+      .todos({ [text]: 'pending' })
+      .commit(text.replace(/["\n]/g, ' ').includes(text) ? text : 'x');
   }
   const all = SECRETS.map(({ text }) => text);
   await s.hook('Stop', t, { last_assistant_message: all.join('\n') });
   await s.hook('PostCompact', t, { compact_summary: all.join('\n') });
   await s.slash(t, 'ss', `keys are ${all.join(' ')}`);
-  await (await s.mcp()).call('save_state', { name: all[0], summary: all.join('\n'), decisions: all, files_touched: all });
+  await (await s.mcp()).call('save_state', {
+    name: all[0],
+    summary: all.join('\n'),
+    decisions: all,
+    files_touched: all,
+  });
   const stored = s.stored().toLowerCase();
   expect(stored).toContain('[redacted]');
-  expect(SECRETS.filter(({ secret }) => stored.includes(secret.slice(0, 10).toLowerCase())).map(({ name }) => name)).toEqual([]);
+  expect(
+    SECRETS.filter(({ secret }) => stored.includes(secret.slice(0, 10).toLowerCase())).map(({ name }) => name),
+  ).toEqual([]);
 });

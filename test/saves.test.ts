@@ -19,7 +19,9 @@ test('a name is replaced within its project only, says so, and keeps the earlier
   const [here, there] = [await s.mcp(), await s.mcp({ cwd: s.repo(join(s.root, 'other')) })];
   await here.call('save_state', { name: 'Auth Spec', summary: 'First version' });
   expect(await there.call('save_state', { name: 'auth-spec', summary: 'Elsewhere' })).not.toContain('replaces');
-  const [, kept] = /replaces .* kept as (\w+)/.exec(await here.call('save_state', { name: 'auth-spec', summary: 'Second version' }));
+  const [, kept] = /replaces .* kept as (\w+)/.exec(
+    await here.call('save_state', { name: 'auth-spec', summary: 'Second version' }),
+  );
   expect(await here.call('load_state', { name: 'AUTH_SPEC' })).toContain('Second version');
   expect(await here.call('load_state', { name: kept })).toContain('First version');
   expect(await there.call('load_state', { name: 'auth-spec' })).toContain('Elsewhere');
@@ -30,7 +32,8 @@ test('names in any script stay apart, and deleting never guesses', async () => {
   const names = ['C++ api', 'C# api', '認証', 'Миграция', '100%'];
   for (const name of names) await call('save_state', { name, summary: `About ${name}` });
   for (const name of names) expect(await call('load_state', { name })).toContain(`About ${name}`);
-  for (const name of ['api', '認', '%', '-']) expect(await call('delete_state', { name })).toContain('Nothing was deleted');
+  for (const name of ['api', '認', '%', '-'])
+    expect(await call('delete_state', { name })).toContain('Nothing was deleted');
   expect(await call('load_state', { name: 'api' })).toContain('2 match');
   expect(await call('delete_state', { name: 'миграция' })).toBe('Deleted "Миграция".');
   expect((await call('list_states')).split('\n')).toHaveLength(4);
@@ -38,8 +41,17 @@ test('names in any script stay apart, and deleting never guesses', async () => {
 
 test('lists may be arrays, encoded arrays or one string, and bad input is named', async () => {
   const { call } = await scratch().mcp();
-  await call('save_state', { name: 'x', summary: 'S', decisions: '["one", 2]', pending: 'just this', files_touched: ['a.ts'], work_mode: 'discovery' });
-  expect(await call('load_state', { name: 'x' })).toMatch(/\(discovery\): S\nDecisions:\n- one\n- 2\n.*\n- \[ \] just this[\s\S]*a\.ts/);
+  await call('save_state', {
+    name: 'x',
+    summary: 'S',
+    decisions: '["one", 2]',
+    pending: 'just this',
+    files_touched: ['a.ts'],
+    work_mode: 'discovery',
+  });
+  expect(await call('load_state', { name: 'x' })).toMatch(
+    /\(discovery\): S\nDecisions:\n- one\n- 2\n.*\n- \[ \] just this[\s\S]*a\.ts/,
+  );
   expect(await call('save_state', { name: 'x' })).toMatch(/^summary: /);
   expect(await call('save_state', { name: 'x', summary: 'y'.repeat(300_000) })).toContain('at most 200,000');
   expect(await call('session_state_guide')).toContain('load_state');

@@ -1,19 +1,19 @@
 import { existsSync } from 'node:fs';
-import { dataFolder } from '../paths.ts';
-import { storeFile } from '../store/open.ts';
 import { createInterface } from 'node:readline';
 import type { Command } from 'commander';
 import { openHome } from '../home.ts';
+import { dataFolder } from '../paths.ts';
 import type { Hit } from '../search/hits.ts';
 import { ownModel } from '../search/model.ts';
 import { search } from '../search/search.ts';
 import { adoptModel } from '../search/vectors.ts';
 import { indexNow, workOffBacklog } from '../sessions/backlog.ts';
 import { shortId } from '../store/meta.ts';
+import { storeFile } from '../store/open.ts';
 import { countWaiting } from '../store/passages.ts';
 import { ago, count } from '../text/time.ts';
 import { defineReport, type Json, openHere, wholeNumber } from './command.ts';
-import { shorten, print, printJson, printStyled, styled, tell, terminalWidth, withProgress } from './output.ts';
+import { print, printJson, printStyled, shorten, styled, tell, terminalWidth, withProgress } from './output.ts';
 
 type Options = Json & { all?: boolean; limit: number };
 

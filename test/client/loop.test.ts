@@ -12,8 +12,9 @@ const count = (text, pattern) => text.match(pattern)?.length ?? 0;
 test('the manifests validate with no warning', async () => {
   const l = await lab();
   for (const path of [packageRoot, join(packageRoot, '.claude-plugin', 'plugin.json')]) {
-    const { code, stdout } = await l.claude(['plugin', 'validate', path]);
-    expect(stdout).not.toMatch(/warning/i);
+    const { code, stdout } = await l.claude(['plugin', 'validate', '--strict', path]);
+    expect(stdout).toMatch(/Validation passed\s*$/);
+    expect(stdout).not.toMatch(/[⚠✘]/);
     expect(code).toBe(0);
   }
 });
@@ -30,7 +31,14 @@ test('the next session knows the work unasked, and the first one hears nothing',
   const second = await l.open();
   await second.shows(/leftoff: restored ".*", just now, about \d+ tokens/);
   await second.turn('what was I working on?');
-  for (const part of [TASK, 'Refresh is next.', 'Edited: src/auth.ts', 'branch main', 'First commit', 'Uncommitted: src/']) {
+  for (const part of [
+    TASK,
+    'Refresh is next.',
+    'Edited: src/auth.ts',
+    'branch main',
+    'First commit',
+    'Uncommitted: src/',
+  ]) {
     expect(l.model.seen()).toContain(part);
   }
 });
@@ -39,7 +47,12 @@ test('/ss saves with no prompt, and /clear then gives the whole handoff', async 
   const l = await lab();
   const ui = await l.open(EDITS);
   await ui.turn(TASK, writing(l, 'auth.ts'), {});
-  const notes = { name: 'auth-spec', summary: 'JWT token validation issue', decisions: ['Cookies, against XSS'], pending: ['rotate keys'] };
+  const notes = {
+    name: 'auth-spec',
+    summary: 'JWT token validation issue',
+    decisions: ['Cookies, against XSS'],
+    pending: ['rotate keys'],
+  };
   await ui.turn(`/ss auth-spec it's "half" done; $(touch pwned) \`id\``, { tools: [[ours('save_state'), notes]] }, {});
   expect(l.model.seen()).toContain('call save_state with the name "auth-spec"');
   expect(ui.screen()).toContain('leftoff: Saved "auth-spec"');
@@ -47,8 +60,13 @@ test('/ss saves with no prompt, and /clear then gives the whole handoff', async 
 
   await ui.submit('/clear');
   await ui.shows(/leftoff: restored "auth-spec/);
-  await ui.turn('Now add the refresh endpoint, please', { tools: [[ours('save_state'), { summary: 'After the clear' }]] }, {});
-  for (const part of [TASK, 'Cookies, against XSS', '- [ ] rotate keys', `it's "half" done; $(touch pwned) \`id\``]) expect(l.model.seen()).toContain(part);
+  await ui.turn(
+    'Now add the refresh endpoint, please',
+    { tools: [[ours('save_state'), { summary: 'After the clear' }]] },
+    {},
+  );
+  for (const part of [TASK, 'Cookies, against XSS', '- [ ] rotate keys', `it's "half" done; $(touch pwned) \`id\``])
+    expect(l.model.seen()).toContain(part);
   const [later, earlier] = (await l.json(['list'])).filter(({ kind }) => kind === 'save');
   expect(later.task).toBe('Now add the refresh endpoint, please');
   expect(later.session_id).not.toBe(earlier.session_id);
@@ -85,9 +103,13 @@ test('manual compaction: the summariser is told what to keep, and the snapshot c
   await ui.turn(TASK, writing(l, 'auth.ts'), { text: 'Chose cookies over headers.' });
   await ui.submit('/compact');
   await ui.shows(/Compacted/);
-  expect(l.model.requests.find(({ kind }) => kind === 'compact').text).toContain("the user's latest request and standing instructions");
+  expect(l.model.requests.find(({ kind }) => kind === 'compact').text).toContain(
+    "the user's latest request and standing instructions",
+  );
   await ui.turn('go on');
-  expect(l.model.seen()).toMatch(/<leftoff>[\s\S]*Leave the public routes alone[\s\S]*Chose cookies[\s\S]*Edited: auth.ts/);
+  expect(l.model.seen()).toMatch(
+    /<leftoff>[\s\S]*Leave the public routes alone[\s\S]*Chose cookies[\s\S]*Edited: auth.ts/,
+  );
   const snapshot = (await l.json(['list', '--history'])).find(({ kind }) => kind === 'snapshot');
   expect((await l.cli(['show', snapshot.id])).stdout).toContain('The scripted summary.');
   expect(ui.screen()).not.toMatch(/hook (failed|error)/);
@@ -96,14 +118,16 @@ test('manual compaction: the summariser is told what to keep, and the snapshot c
 test('both warnings come once, inside a long turn too, and automatic compaction starts a new cycle', async () => {
   const l = await lab();
   const ui = await l.open();
-  await ui.turn(TASK, looking(200_000), { tokens: 200_000 });
+  await ui.turn(TASK, looking(20_000), looking(200_000), { tokens: 200_000 });
   expect(ui.screen()).not.toContain('leftoff:');
   await ui.turn('Go on with the middleware', looking(260_000), looking(261_000), { tokens: 262_000 });
   await ui.shows(/context is 7\d% full \(.* of 367,000 tokens\), about \d+ turns? left\. Now is a good time for \/ss/);
   expect(l.model.seen()).not.toContain('Call the save_state tool');
 
   const save = { tools: [[ours('save_state'), { summary: 'Saved before compaction' }]], tokens: 322_000 };
-  await ui.turn('And the refresh route', looking(320_000), looking(320_500), looking(321_000), save, { tokens: 323_000 });
+  await ui.turn('And the refresh route', looking(320_000), looking(320_500), looking(321_000), save, {
+    tokens: 323_000,
+  });
   expect(count(l.model.seen(), /Call the save_state tool/g)).toBe(1);
   expect(l.model.seen()).toContain('Saved "');
   expect(count(ui.screen(), /context is 8\d% full.*Snapshot taken/g)).toBe(1);
@@ -118,10 +142,20 @@ test('both warnings come once, inside a long turn too, and automatic compaction 
 
 test('a subagent is never asked to save', async () => {
   const l = await lab();
-  const agent = { tools: [['Agent', { description: 'Look', prompt: 'SUBAGENT BRIEF', subagent_type: 'general-purpose', run_in_background: false }]], tokens: 330_000 };
+  const agent = {
+    tools: [
+      [
+        'Agent',
+        { description: 'Look', prompt: 'SUBAGENT BRIEF', subagent_type: 'general-purpose', run_in_background: false },
+      ],
+    ],
+    tokens: 330_000,
+  };
   l.model.say(agent, looking(), looking(), { text: 'Found it' }, { text: 'Over', tokens: 330_000 });
   await l.print(TASK);
-  const [inside, outside] = [false, true].map((isMain) => l.model.turns().filter(({ text }) => text.includes(TASK) === isMain));
+  const [inside, outside] = [false, true].map((isMain) =>
+    l.model.turns().filter(({ text }) => text.includes(TASK) === isMain),
+  );
   expect(inside).toHaveLength(3);
   for (const { text } of inside) expect(text).not.toContain('Call the save_state tool');
   expect(outside.at(-1).text).toContain('Call the save_state tool');
@@ -138,7 +172,8 @@ test('a long turn is captured as it goes, and survives the client being killed',
   await ui.end('SIGKILL');
 
   await l.print('what was I working on?');
-  for (const part of [TASK, 'clock skew', 'Edited: auth.ts', 'ends in mid-turn']) expect(l.model.seen()).toContain(part);
+  for (const part of [TASK, 'clock skew', 'Edited: auth.ts', 'ends in mid-turn'])
+    expect(l.model.seen()).toContain(part);
 });
 
 test('a disabled session is not stored, not by an import or through a fork either', async () => {

@@ -29,8 +29,15 @@ export async function lab({ settings = {}, plugin = packageRoot, ...options } = 
     CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
     DISABLE_AUTOUPDATER: '1',
   });
-  const firstRun = { hasCompletedOnboarding: true, theme: 'dark', customApiKeyResponses: { approved: ['dummy'], rejected: [] } };
-  write(join(s.config, '.claude.json'), JSON.stringify({ ...firstRun, projects: { [s.project]: { hasTrustDialogAccepted: true } } }));
+  const firstRun = {
+    hasCompletedOnboarding: true,
+    theme: 'dark',
+    customApiKeyResponses: { approved: ['dummy'], rejected: [] },
+  };
+  write(
+    join(s.config, '.claude.json'),
+    JSON.stringify({ ...firstRun, projects: { [s.project]: { hasTrustDialogAccepted: true } } }),
+  );
   write(join(s.config, 'settings.json'), JSON.stringify({ permissions: { defaultMode: 'default' }, ...settings }));
   const loading = plugin ? ['--plugin-dir', plugin] : [];
   const claude = (args, { env, cwd = s.project } = {}) => run(BINARY, args, { cwd, env: { ...s.env, ...env } });
@@ -38,11 +45,32 @@ export async function lab({ settings = {}, plugin = packageRoot, ...options } = 
   /** The interactive client, in a tmux server of its own. */
   async function open(args = [], env = {}) {
     const socket = join(s.root, randomUUID().slice(0, 8));
-    const tmux = (...words) => execFileSync('tmux', ['-S', socket, '-f', '/dev/null', ...words], { env: s.env, encoding: 'utf8', stdio: 'pipe' });
+    const tmux = (...words) =>
+      execFileSync('tmux', ['-S', socket, '-f', '/dev/null', ...words], {
+        env: s.env,
+        encoding: 'utf8',
+        stdio: 'pipe',
+      });
     const variables = Object.entries({ ...s.env, ...env }).map(([name, value]) => `${name}=${value}`);
-    tmux('new-session', '-d', '-x', '200', '-y', '150', '-c', s.project, 'env', '-i', ...variables, BINARY, ...loading, ...args);
+    tmux(
+      'new-session',
+      '-d',
+      '-x',
+      '200',
+      '-y',
+      '150',
+      '-c',
+      s.project,
+      'env',
+      '-i',
+      ...variables,
+      BINARY,
+      ...loading,
+      ...args,
+    );
     const pid = Number(tmux('display-message', '-p', '#{pane_pid}'));
-    const isAlive = () => run('ps', ['-o', 'stat=', '-p', String(pid)], {}).then(({ stdout }) => /^[^Z\s]/.test(stdout));
+    const isAlive = () =>
+      run('ps', ['-o', 'stat=', '-p', String(pid)], {}).then(({ stdout }) => /^[^Z\s]/.test(stdout));
     const ui = {
       pid,
       screen: () => tmux('capture-pane', '-p').replace(/\n{2,}/g, '\n'),
@@ -71,5 +99,11 @@ export async function lab({ settings = {}, plugin = packageRoot, ...options } = 
     return ui;
   }
 
-  return { ...s, model, claude, open, print: (prompt, { args = [], ...rest } = {}) => claude([...loading, ...args, '-p', prompt], rest) };
+  return {
+    ...s,
+    model,
+    claude,
+    open,
+    print: (prompt, { args = [], ...rest } = {}) => claude([...loading, ...args, '-p', prompt], rest),
+  };
 }

@@ -1,6 +1,22 @@
 import fc from 'fast-check';
 
-const words = fc.constantFrom('parser', 'the', 'retry', 'Fix', 'cache.', 'why?', '設定', 'é', '\n', '`x`', '</leftoff>', '😀', '"', '- ', '```');
+const words = fc.constantFrom(
+  'parser',
+  'the',
+  'retry',
+  'Fix',
+  'cache.',
+  'why?',
+  '設定',
+  'é',
+  '\n',
+  '`x`',
+  '</leftoff>',
+  '😀',
+  '"',
+  '- ',
+  '```',
+);
 const text = fc.array(words, { minLength: 1, maxLength: 60, size: 'medium' }).map((parts) => `Do ${parts.join(' ')}`);
 const file = fc.constantFrom('a.ts', 'src/b.ts', 'src/é c.ts');
 const check = fc.constantFrom('npm test', 'npm test -- auth', 'npm run lint', 'git push');

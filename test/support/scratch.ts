@@ -19,7 +19,9 @@ export function run(command, args, { input = '', ...options }) {
     });
   }
   child.stdin.on('error', () => undefined).end(input);
-  const done = new Promise((resolve, reject) => child.on('error', reject).on('close', (code) => resolve({ code, ...out })));
+  const done = new Promise((resolve, reject) =>
+    child.on('error', reject).on('close', (code) => resolve({ code, ...out })),
+  );
   return Object.assign(done, { child });
 }
 
@@ -51,8 +53,14 @@ export function scratch({ model = true } = {}) {
   });
 
   const git = (cwd, ...args) =>
-    execFileSync('git', ['-c', 'user.name=Test', '-c', 'user.email=test@example.com', ...args], { cwd, env, encoding: 'utf8', stdio: 'pipe' }).trim();
-  const cli = (args, { env: more, ...options } = {}) => run(process.execPath, [launcher, ...args], { cwd: project, env: { ...env, ...more }, ...options });
+    execFileSync('git', ['-c', 'user.name=Test', '-c', 'user.email=test@example.com', ...args], {
+      cwd,
+      env,
+      encoding: 'utf8',
+      stdio: 'pipe',
+    }).trim();
+  const cli = (args, { env: more, ...options } = {}) =>
+    run(process.execPath, [launcher, ...args], { cwd: project, env: { ...env, ...more }, ...options });
 
   const s = {
     root,
@@ -90,14 +98,28 @@ export function scratch({ model = true } = {}) {
     /** Runs a hook as the client would, after writing what the transcript has so far. */
     async hook(event, t, fields = {}, more = {}) {
       if (t.records.length) t.flush();
-      const input = JSON.stringify({ session_id: t.id, transcript_path: t.path, cwd: t.cwd, hook_event_name: event, ...fields });
+      const input = JSON.stringify({
+        session_id: t.id,
+        transcript_path: t.path,
+        cwd: t.cwd,
+        hook_event_name: event,
+        ...fields,
+      });
       const result = await cli(['hook', event], { input, env: { CLAUDE_PID: '2147483000', ...more } });
       if (result.code !== 0 || result.stderr) throw new Error(`${event} exited ${result.code}: ${result.stderr}`);
       const output = result.stdout.startsWith('{') ? JSON.parse(result.stdout) : {};
-      return { ...result, output, line: output.systemMessage ?? '', context: output.hookSpecificOutput?.additionalContext ?? '', answer: output.reason ?? '' };
+      return {
+        ...result,
+        output,
+        line: output.systemMessage ?? '',
+        context: output.hookSpecificOutput?.additionalContext ?? '',
+        answer: output.reason ?? '',
+      };
     },
-    start: (options = {}, source = 'startup', more = {}) => s.hook('SessionStart', s.transcript(options), { source }, more),
-    slash: (t, name, words = '', more = {}) => s.hook('UserPromptExpansion', t, { command_name: `leftoff:${name}`, command_args: words }, more),
+    start: (options = {}, source = 'startup', more = {}) =>
+      s.hook('SessionStart', s.transcript(options), { source }, more),
+    slash: (t, name, words = '', more = {}) =>
+      s.hook('UserPromptExpansion', t, { command_name: `leftoff:${name}`, command_args: words }, more),
     import: (...transcripts) => cli(['import', ...transcripts.map((t) => t.flush().path)]),
     async store() {
       const opened = await openHome({ folder: data });
@@ -106,18 +128,29 @@ export function scratch({ model = true } = {}) {
     },
     async mcp({ env: more, name = 'test', cwd = project } = {}) {
       const client = new Client({ name, version: '1' });
-      const transport = new StdioClientTransport({ command: process.execPath, args: [launcher, 'mcp'], cwd, env: { ...env, ...more } });
+      const transport = new StdioClientTransport({
+        command: process.execPath,
+        args: [launcher, 'mcp'],
+        cwd,
+        env: { ...env, ...more },
+      });
       await client.connect(transport);
       cleanups.push(() => client.close());
-      const call = async (tool, input = {}) => (await client.callTool({ name: tool, arguments: input })).content.map(({ text }) => text).join('\n');
+      const call = async (tool, input = {}) =>
+        (await client.callTool({ name: tool, arguments: input })).content.map(({ text }) => text).join('\n');
       return { client, call, pid: transport.pid };
     },
     /** Every byte that leftoff has written, the model aside. */
     stored() {
-      const entries = readdirSync(data, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile() && entry.name !== 'config.yaml');
-      const paths = entries.map((entry) => join(entry.parentPath, entry.name)).filter((path) => !path.startsWith(join(data, 'models')));
+      const entries = readdirSync(data, { recursive: true, withFileTypes: true }).filter(
+        (entry) => entry.isFile() && entry.name !== 'config.yaml',
+      );
+      const paths = entries
+        .map((entry) => join(entry.parentPath, entry.name))
+        .filter((path) => !path.startsWith(join(data, 'models')));
       // In a child, because closing a file here would drop this process's SQLite locks on it.
-      const script = 'for (const p of process.argv.slice(1)) if (fs.existsSync(p)) process.stdout.write(fs.readFileSync(p))';
+      const script =
+        'for (const p of process.argv.slice(1)) if (fs.existsSync(p)) process.stdout.write(fs.readFileSync(p))';
       return execFileSync(process.execPath, ['-e', script, ...paths], { maxBuffer: 1e9, encoding: 'latin1' });
     },
   };
