@@ -1,24 +1,30 @@
 import { gist, heft } from '../text/clip.ts';
 import type { Numbered } from '../transcript/events.ts';
-import { ownSentences, sentencesOf } from './sentences.ts';
+import type { Message } from './excerpt.ts';
+import { ownSentences, PASTED, sentencesOf } from './sentences.ts';
 import { STANDS_ALONE } from './state.ts';
 
-/** One message, with what each of its sentences is worth to someone taking over. */
-export type Message = { label: string; sentences: string[]; worth: number[] };
+// What a message is worth depends on where it stands in the conversation, never on its words, so this holds in any language.
 
-const MAX_REPLIES = 40;
+const MAX_REPLIES = 30;
 const MAX_REQUESTS = 40;
 /** Worth at which a sentence goes in ahead of everything else. */
 const ESSENTIAL = 100;
 const ACTIONS = new Set(['tool', 'run', 'edit', 'todos', 'todo']);
 
-type Place = {
-  /** How many of the user's turns came after it. */
-  age: number;
-  /** How many replies came after it. */
+type Said = Extract<Numbered, { kind: 'said' }>;
+
+/** What came after a message. */
+type After = {
+  turns: number;
+  requests: number;
   replies: number;
-  /** How much of it still matters: less if it precedes a save, or a commit that closed the matter. */
-  weight: number;
+  commits: number;
+  /** In the rest of its own turn: a tool call, an edit. */
+  acted: boolean;
+  edited: boolean;
+  /** The user's next message, if nothing came between. */
+  answer?: string;
 };
 
 /** Sentences lose worth with their distance from the start of the message; `reach` is where it has halved. */
@@ -31,143 +37,123 @@ function fading(sentences: string[], top: number, reach: number): number[] {
   });
 }
 
-function request(
-  event: Extract<Numbered, { kind: 'said' }>,
-  place: Place,
-  isFirst: boolean,
-  isLatest: boolean,
-): Message {
-  const sentences = ownSentences(event.text);
-  const labels = {
-    typed: 'User',
-    'mid-turn': 'User, in mid-turn',
-    rejection: 'User, rejecting a tool call',
-    answer: `User, asked "${gist(event.question ?? '', 200)}"`,
-  };
-  const isBare = event.how === 'typed' && heft(event.text) < STANDS_ALONE / 2;
-  const top = Math.max(isFirst ? 1.5 : 0, (isBare ? 0.8 : 2.2) / (1 + place.age / 5));
-  const worth = fading(sentences, top, 400);
-  // People put the question after what they paste.
-  const last = worth.length - 1;
-  if (last > 0) worth[last] = Math.max(worth[last] as number, top * 0.6);
-  if (isLatest)
-    fading(sentences, 1, 500).forEach((share, index) => {
-      if (share > 0.5 || index === last) worth[index] = ESSENTIAL + share;
-    });
-  return { label: labels[event.how], sentences, worth };
+function raise(worth: number[], index: number, least: number): void {
+  if (index >= 0 && index < worth.length) worth[index] = Math.max(worth[index] as number, least);
 }
 
-function reply(
-  text: string,
-  place: Place,
-  closesTurn: boolean,
-  answer: string | undefined,
-  isAnswerLatest: boolean,
-): Message {
+function labelOf({ how, question = '' }: Said): string {
+  if (how === 'answer') return `User, asked "${gist(question, 200)}"`;
+  return { typed: 'User', 'mid-turn': 'User, in mid-turn', rejection: 'User, rejecting a tool call' }[how];
+}
+
+function request(event: Said, after: After, isFirst: boolean): Message {
+  const sentences = ownSentences(event.text, after.requests === 0);
+  const own = sentences.filter((sentence) => sentence !== PASTED);
+  const isBare = event.how === 'typed' && heft(own.join('')) < STANDS_ALONE / 2;
+  const isQuestion = /[?？]$/.test(event.text);
+  const isReport = own.length < sentences.length;
+  // A past question has had its answer, and a past report its fix. What is left may be a standing instruction.
+  const settled =
+    (isReport && after.edited) || (isQuestion && event.how === 'mid-turn') ? 0.1 : isQuestion || isReport ? 0.5 : 1;
+  const top = ((isBare ? 0.8 : 2.4) * (after.turns ? settled : 1) * 0.9 ** after.commits) / (1 + after.turns / 4);
+  const worth = fading(sentences, own.length ? Math.max(top, isFirst ? 1.5 : 0) : 0, 400);
+  // People put the question after what they paste.
+  const last = sentences.findLastIndex((sentence) => sentence !== PASTED);
+  raise(worth, last, top * 0.6);
+  if (after.requests === 0) {
+    for (const [index, share] of fading(sentences, 1, 700).entries())
+      if (share > 0.5 || index === last) worth[index] = ESSENTIAL + share;
+  }
+  return { label: labelOf(event), sentences, worth };
+}
+
+/** A short answer needs the question, and the option that it picks. */
+function raiseQuestion({ sentences, worth }: Message, answer: string, after: After): void {
+  const asked = sentences.findLastIndex((sentence) => /[?？]/.test(sentence));
+  if (asked < 0 && after.requests > 1) return;
+  const least = after.requests === 1 ? ESSENTIAL : 1.8 / (1 + after.turns / 4);
+  const option = /^\w(?=\W|$)/.exec(answer)?.[0];
+  const opening = new RegExp(`(?:^|: )(?:Option )?\\(?${option}[.):]`, 'i');
+  raise(worth, asked < 0 ? sentences.length - 1 : asked, least);
+  if (option)
+    raise(
+      worth,
+      sentences.findLastIndex((sentence) => opening.test(sentence)),
+      least,
+    );
+}
+
+function reply(text: string, after: After, weight: number): Message {
   const sentences = sentencesOf(text);
   // Short remarks between tool calls only announce the next call.
-  const substance = Math.min(1, 0.25 + heft(text) / 400);
-  const top = closesTurn
-    ? 1.6 / (1 + place.age / 1.2)
-    : (1.1 * substance) / (1 + place.age / 1.2) / (1 + place.replies / 25);
-  const worth = fading(
-    sentences,
-    (place.replies < 2 ? Math.max(top, 1.3) : top) * place.weight,
-    place.replies === 0 ? 1_200 : 500,
-  );
-  const last = worth.length - 1;
-  if (last < 0) return { label: 'Assistant', sentences, worth };
-  if (place.replies === 0) {
-    worth[last] = Math.max(worth[last] as number, 1.5);
-    worth[0] = ESSENTIAL - 1;
+  const inPassing = (1.3 * Math.min(1, 0.25 + heft(text) / 400)) / (1 + after.replies / 25);
+  const top = ((after.acted ? inPassing : 1.4) * weight * 0.75 ** after.commits) / (1 + after.turns / 0.8);
+  const worth = fading(sentences, after.replies === 0 ? Math.max(top, 1.6) : top, after.replies === 0 ? 1_200 : 450);
+  const message = { label: 'Assistant', sentences, worth };
+  if (after.replies === 0) {
+    raise(worth, 0, ESSENTIAL - 1);
+    raise(worth, sentences.length - 1, 1.5);
   }
-  if (answer !== undefined && heft(answer) < STANDS_ALONE) {
-    const asked = sentences.findLastIndex((sentence) => /[?？]/.test(sentence));
-    const bound = isAnswerLatest ? ESSENTIAL : (asked < 0 ? 0 : 2.2) / (1 + (place.age - 1) / 5);
-    const option = /^\w(?=\W|$)/.exec(answer)?.[0];
-    const chosen = option
-      ? sentences.findLastIndex((sentence) => new RegExp(`(?:^|: )(?:Option )?\\(?${option}[.):]`, 'i').test(sentence))
-      : -1;
-    for (const index of [asked < 0 ? last : asked, chosen])
-      if (index >= 0) worth[index] = Math.max(worth[index] as number, bound);
-  }
-  return { label: 'Assistant', sentences, worth };
+  if (after.answer !== undefined && heft(after.answer) < STANDS_ALONE) raiseQuestion(message, after.answer, after);
+  return message;
 }
 
-function plan(text: string, place: Place, isCarriedOut: boolean): Message {
+function plan(text: string, after: After): Message {
+  const isCarriedOut = after.commits > 0 && after.turns > 1;
   const [heading = '', ...body] = text.split('\n');
-  const sentences = [
-    `${gist(heading.replace(/^#+\s*/, ''), 200).replace(/[.。]$/, '')}.`,
-    ...(isCarriedOut ? [] : sentencesOf(body.join('\n'))),
-  ];
-  const worth = fading(sentences, 1.6 / (1 + place.age / 3), 400);
-  worth[0] = place.age === 0 ? ESSENTIAL : 2;
+  const title = `${gist(heading.replace(/^#+\s*(?:Plan:\s*)?/, ''), 200).replace(/[.。]$/, '')}.`;
+  const sentences = [title, ...(isCarriedOut ? [] : sentencesOf(body.join('\n')))];
+  const worth = fading(sentences, 1.6 / (1 + after.turns / 3), 400);
+  raise(worth, 0, after.turns === 0 ? ESSENTIAL : 2);
   return { label: isCarriedOut ? 'Approved plan, since committed' : 'Approved plan', sentences, worth };
+}
+
+/** The replies that came straight after a failure, once a later command has passed. They tell of a problem that is gone. */
+function overtaken(events: Numbered[]): Set<Numbered> {
+  const gone = new Set<Numbered>();
+  let reports: Numbered[] = [];
+  let isUnreported = false;
+  for (const event of events) {
+    if (event.kind === 'reply' && isUnreported) reports.push(event);
+    if (event.kind === 'reply' || event.kind === 'outcome') isUnreported = event.kind === 'outcome' && !!event.failure;
+    if (event.kind !== 'outcome' || event.failure) continue;
+    for (const report of reports) gone.add(report);
+    reports = [];
+  }
+  return gone;
 }
 
 /** The conversation, oldest first. `savedAt` is when the assistant last summarised it. */
 export function dialogueOf(events: Numbered[], savedAt = 0): Message[] {
   const messages: Message[] = [];
   const first = events.find((event) => event.kind === 'said' && heft(event.text) >= STANDS_ALONE);
-  let [age, replies, requests, commits] = [0, 0, 0, 0];
-  let [closesTurn, planSeen] = [true, false];
-  let answer: string | undefined;
-  for (let index = events.length - 1; index >= 0; index--) {
-    const event = events[index] as Numbered;
-    const place = { age, replies, weight: event.at < savedAt ? 0.6 : 1 };
+  const latestPlan = events.findLast((event) => event.kind === 'plan');
+  const firstReply = events.find((event) => event.kind === 'reply');
+  const gone = overtaken(events);
+  const after: After = { turns: 0, requests: 0, replies: 0, commits: 0, acted: false, edited: false };
+  let quoted = 0;
+  for (const event of events.toReversed()) {
     if (event.kind === 'said') {
-      if (requests < MAX_REQUESTS || event === first)
-        messages.push(request(event, place, event === first, requests === 0));
-      requests++;
-      if (event.how === 'typed') [age, closesTurn, answer] = [age + 1, true, event.text];
+      if (after.requests < MAX_REQUESTS || event === first) messages.push(request(event, after, event === first));
+      after.requests++;
+      if (event.how === 'typed')
+        Object.assign(after, { turns: after.turns + 1, acted: false, edited: false, answer: event.text });
     } else if (event.kind === 'reply') {
-      const isWorthReading = closesTurn || replies < 6 || heft(event.text) > 100;
-      if (isWorthReading && messages.length - requests < MAX_REPLIES && age < 12)
-        messages.push(reply(event.text, place, closesTurn, answer, requests === 1));
-      [replies, closesTurn, answer] = [replies + 1, false, undefined];
-    } else if (event.kind === 'plan' && !planSeen) {
-      messages.push(plan(event.text, place, commits > 0 && age > 1));
-      planSeen = true;
-    } else if (event.kind === 'summary' && !events.slice(0, index).some(({ kind }) => kind === 'reply')) {
+      const isWorthReading = !after.acted || after.replies < 6 || heft(event.text) > 100;
+      const weight = (event.at < savedAt ? 0.6 : 1) * (gone.has(event) ? 0.25 : 1);
+      if (isWorthReading && after.turns < 12 && quoted++ < MAX_REPLIES) messages.push(reply(event.text, after, weight));
+      Object.assign(after, { replies: after.replies + 1, answer: undefined });
+    } else if (event.kind === 'plan' && event === latestPlan) messages.push(plan(event.text, after));
+    else if (event.kind === 'summary' && (!firstReply || event.seq < firstReply.seq)) {
       const sentences = sentencesOf(event.text);
       messages.push({
         label: "The client's summary of what came before",
         sentences,
-        worth: fading(sentences, 1 / (1 + age / 2), 800),
+        worth: fading(sentences, 1 / (1 + after.turns / 2), 800),
       });
-    } else if (event.kind === 'commit') commits++;
-    else if (ACTIONS.has(event.kind)) closesTurn = false;
+    } else if (event.kind === 'commit') after.commits++;
+    else if (ACTIONS.has(event.kind))
+      Object.assign(after, { acted: true, edited: after.edited || event.kind === 'edit' });
   }
   return messages.reverse();
-}
-
-const GAP = '…';
-
-function quote({ label, sentences }: Message, chosen: Set<number>): string {
-  const parts = sentences.map((sentence, index) => (chosen.has(index) ? sentence : GAP));
-  const text = parts.filter((part, index) => part !== GAP || parts[index - 1] !== GAP).join(' ');
-  return `- ${label}: "${text.replace(/;$/, '')}"`;
-}
-
-/** The sentences worth most that fit in `budget` characters, each said once, in their order. */
-export function excerpt(messages: Message[], budget: number): string[] {
-  const chosen = messages.map(() => new Set<number>());
-  const candidates = messages.flatMap(({ worth }, message) => worth.map((value, index) => ({ message, index, value })));
-  candidates.sort((a, b) => b.value - a.value || b.message - a.message);
-  const seen = new Set<string>();
-  let left = budget;
-  for (const { message, index } of candidates) {
-    const { label, sentences } = messages[message] as Message;
-    const [sentence, taken] = [sentences[index] as string, chosen[message] as Set<number>];
-    const gaps = [index - 1, index + 1].filter(
-      (next) => next >= 0 && next < sentences.length && !taken.has(next),
-    ).length;
-    const cost = sentence.length + 1 + 2 * (taken.size ? gaps - 1 : gaps) + (taken.size ? 0 : label.length + 6);
-    if (cost > left || (sentence.length > 20 && seen.has(sentence))) continue;
-    left -= cost;
-    taken.add(index);
-    seen.add(sentence);
-    if (left < 30) break;
-  }
-  return messages.flatMap((message, index) => (chosen[index]?.size ? [quote(message, chosen[index])] : []));
 }

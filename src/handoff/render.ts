@@ -1,7 +1,8 @@
 import { clip, gist } from '../text/clip.ts';
 import { ago } from '../text/time.ts';
 import type { Numbered } from '../transcript/events.ts';
-import { dialogueOf, excerpt } from './dialogue.ts';
+import { dialogueOf } from './dialogue.ts';
+import { excerpt } from './excerpt.ts';
 import { commandOf, isCheck } from './failures.ts';
 import { openTodos, type State } from './state.ts';
 

@@ -2,6 +2,7 @@ import { gist, heft } from '../text/clip.ts';
 import type { Event, Todo } from '../transcript/events.ts';
 import { stepsOf } from '../transcript/shell.ts';
 import { afterOutcome, commandOf, type Failure, isCheck } from './failures.ts';
+import { ownSentences } from './sentences.ts';
 
 /** Where the work stands. Every part is bounded, so folding costs the same in a session of any length. */
 export type State = {
@@ -22,6 +23,8 @@ export type State = {
   branch?: string;
   todos: Todo[];
   todosTurn: number;
+  /** The turn that the user interrupted, until work on the todos resumes. */
+  haltedTurn?: number;
   failures: Failure[];
   /** These four are oldest first. */
   files: string[];
@@ -51,9 +54,14 @@ const TODOS_LAPSE_AFTER_TURNS = 8;
 const withLatest = (items: string[], item: string, limit: number): string[] =>
   [...items.filter((other) => other !== item), item].slice(-limit);
 
-export const openTodos = (state: State): Todo[] => state.todos.filter((todo) => todo.status !== 'completed');
+/** What was in progress when the user stopped it and turned to something else is no longer the next step. */
+export function openTodos({ todos, haltedTurn, turns, phase }: State): Todo[] {
+  const wasStopped = haltedTurn !== undefined && turns > haltedTurn && phase === 'replied';
+  return todos.filter(({ status }) => status === 'pending' || (status === 'in_progress' && !wasStopped));
+}
 
-function hear(state: State, text: string, opensTurn: boolean): void {
+function hear(state: State, message: string, opensTurn: boolean): void {
+  const text = ownSentences(message.slice(0, 2_000)).join(' ');
   const substantial = heft(text.slice(0, 100)) >= STANDS_ALONE;
   if (substantial || !state.request) state.request = gist(text, 400);
   const isWeak =
@@ -72,7 +80,7 @@ function hear(state: State, text: string, opensTurn: boolean): void {
 
 function setTodos(state: State, todos: Todo[]): string | undefined {
   const wasOpen = openTodos(state).length > 0;
-  Object.assign(state, { todos: todos.slice(-100), todosTurn: state.turns });
+  Object.assign(state, { todos: todos.slice(-100), todosTurn: state.turns, haltedTurn: undefined });
   return wasOpen && todos.length && !openTodos(state).length ? 'the last todo is done' : undefined;
 }
 
@@ -86,8 +94,9 @@ function conclude(state: State, command: string, failure: string | undefined): s
   const failingTests = (): boolean => state.failures.some(({ steps }) => steps.some((step) => step.family === 'test'));
   const wereFailing = failingTests();
   state.failures = afterOutcome(state.failures, command, failure, state.turns);
-  for (const step of stepsOf(command).filter(({ isCheck }) => isCheck))
-    state.checks = withLatest(state.checks, gist(step.text, 140), 6);
+  const activation = /(?:^|&& )((?:source|\.) \S+ && )/.exec(command)?.[1] ?? '';
+  for (const { text, isCheck } of stepsOf(command))
+    if (isCheck) state.checks = withLatest(state.checks, gist(activation + text, 140), 6);
   return wereFailing && !failingTests() && !failure ? 'the tests pass again' : undefined;
 }
 
@@ -112,7 +121,7 @@ function apply(state: State, event: Event): string | undefined {
     case 'edit':
       act(state);
       state.files = withLatest(state.files, event.path, 40);
-      state.shipped = undefined;
+      Object.assign(state, { shipped: undefined, haltedTurn: undefined });
       for (const failure of state.failures) failure.edited = true;
       break;
     case 'outcome':
@@ -156,6 +165,7 @@ function apply(state: State, event: Event): string | undefined {
       break;
     case 'interrupt':
       state.phase = 'interrupted';
+      state.haltedTurn = state.turns;
       break;
   }
   return undefined;

@@ -42,7 +42,8 @@ const TELLING = /error|fail|fatal|panic|expected|assert|exception|denied|refused
 const COLOUR = /\u001b\[[0-9;]{0,20}[A-Za-z]/g;
 
 function stepOf(segment: string): Step {
-  const text = segment.replace(/ \d?>>?(?:&\d| ?\S+)/g, '').trim();
+  const bare = segment.replace(/ \d?>>?(?:&\d| ?\S+)/g, '').trim();
+  const text = bare.includes('(') ? bare : bare.replace(/\)$/, '');
   const [path = '', ...words] = text.replace(RUNNER, '').split(/ +/);
   const program = path.slice(path.lastIndexOf('/') + 1);
   const plain = words.filter((word) => !word.startsWith('-') && word !== 'run');

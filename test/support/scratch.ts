@@ -105,7 +105,7 @@ export function scratch({ model = true } = {}) {
         hook_event_name: event,
         ...fields,
       });
-      const result = await cli(['hook', event], { input, env: { CLAUDE_PID: '2147483000', ...more } });
+      const result = await cli(['hook', event], { input, cwd: root, env: { CLAUDE_PID: '2147483000', ...more } });
       if (result.code !== 0 || result.stderr) throw new Error(`${event} exited ${result.code}: ${result.stderr}`);
       const output = result.stdout.startsWith('{') ? JSON.parse(result.stdout) : {};
       return {
