@@ -5,8 +5,8 @@ import { findSources, importAll } from '../src/exchange/import.ts';
 import type { Home } from '../src/home.ts';
 import { indexSession } from '../src/search/passages.ts';
 import { blankSession, commitSession } from '../src/sessions/capture.ts';
+import { settle } from '../src/sessions/place.ts';
 import { recordHappenings } from '../src/sessions/record.ts';
-import { projects } from '../src/store/projects.ts';
 import { sessions } from '../src/store/sessions.ts';
 import type { Happening } from '../src/transcript/events.ts';
 
@@ -25,8 +25,7 @@ export const jsonLines = <Row>(text: string): Row[] =>
 export function addChats(home: Home, chats: Chat[]): void {
   const { db } = home;
   db.transaction(() => {
-    const project =
-      projects.select(db, '')[0] ?? projects.insert(db, { id: 'chats', name: 'chats', remote: null, root: null });
+    const { project } = settle(db, '/chats');
     for (const { id, at, lines } of chats) {
       const session = sessions.insert(db, blankSession(id, project.key, '/chats', at));
       recordHappenings(

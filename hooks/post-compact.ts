@@ -7,6 +7,6 @@ import { type HookInput, type HookOutput, soon } from './input.ts';
 export function postCompact(home: Home, input: HookInput): HookOutput {
   const session = capture(home, input, { deadline: soon() })?.session;
   const summary = string(input.fields.compact_summary);
-  if (session && summary) keepClientSummary(home.db, session, summary);
+  if (session && summary && !session.cursor.forgetful) keepClientSummary(home.db, session, summary);
   return {};
 }

@@ -3,7 +3,17 @@ import { fields, string } from '../src/transcript/fields.ts';
 import type { HookInput } from './input.ts';
 
 /** Reading and saving, so that an unattended run never waits on us. Deleting keeps its prompt. */
-const APPROVED = ['save_state', 'load_state', 'list_states', 'session_state_guide'];
+const APPROVED = [
+  'save_state',
+  'load_state',
+  'list_states',
+  'session_state_guide',
+  'remember',
+  'remember_skill',
+  'recall',
+  'context',
+  'update_memory',
+];
 
 /** The server outlives `/clear`, so each call is told which session it belongs to. */
 export function preToolUse({ id, fields: own }: HookInput): string {

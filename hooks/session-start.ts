@@ -10,7 +10,7 @@ import {
   onResume,
   wasSavedLast,
 } from '../src/sessions/hydrate.ts';
-import { type Session, sessionById, sessions } from '../src/store/sessions.ts';
+import { changeSession, type Session, sessionById, sessions } from '../src/store/sessions.ts';
 import { putTerminal, terminalByPid } from '../src/store/terminals.ts';
 import { type HookInput, type HookOutput, soon } from './input.ts';
 
@@ -44,6 +44,8 @@ export function sessionStart(home: Home, input: HookInput): HookOutput {
   if (!session) return {};
   if (recoverProject(home, viewOf(db, session), soon())) startBackground(home);
   const previous = terminal?.session === input.id ? undefined : sessionById(db, terminal?.session);
-  const { text, line } = hydrate(home, input, session, previous);
+  const { text, line, shown } = hydrate(home, input, session, previous);
+  if (shown || input.fields.source === 'compact')
+    changeSession(db, session.id, ({ cursor }) => Object.assign(cursor, { shown }));
   return { context: text, line };
 }

@@ -1,8 +1,10 @@
 import type { Home } from '../src/home.ts';
+import { pointersFor, pointersText } from '../src/search/pointers.ts';
 import { startBackground } from '../src/sessions/background.ts';
 import { capture } from '../src/sessions/capture.ts';
+import { viewOf } from '../src/sessions/choose.ts';
 import { watchContext } from '../src/sessions/watch.ts';
-import { sessions } from '../src/store/sessions.ts';
+import { noteShown, sessions } from '../src/store/sessions.ts';
 import { putTerminal, terminalByPid } from '../src/store/terminals.ts';
 import { string } from '../src/transcript/fields.ts';
 import type { HookInput, HookOutput } from './input.ts';
@@ -20,5 +22,15 @@ export function userPromptSubmit(home: Home, input: HookInput): HookOutput {
   if (behind) startBackground(home);
   if (behind || /^\/(?:leftoff:)?ss(?:\s|$)/.test(string(input.fields.prompt))) return {};
   const { warning, request } = watchContext(home, session, input.reported, true);
-  return { line: warning, context: request };
+  const inContext = [...(session.cursor.shown ?? []), ...session.spans.map((span) => span.session)];
+  const pointers = home.config.recall_on_prompt
+    ? pointersFor(home, viewOf(db, session), string(input.fields.prompt), inContext)
+    : [];
+  if (pointers.length)
+    noteShown(
+      db,
+      session.id,
+      pointers.map(({ id }) => id),
+    );
+  return { line: warning, context: [request, pointers.length && pointersText(pointers)].filter(Boolean).join('\n') };
 }

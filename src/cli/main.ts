@@ -6,6 +6,7 @@ import { explainStoreError } from '../store/open.ts';
 import { define } from './command.ts';
 import { addExchangeCommands } from './exchange.ts';
 import { addInstallCommands } from './install.ts';
+import { addMemoryCommands } from './memory.ts';
 import { tell } from './output.ts';
 import { addSearchCommands } from './search.ts';
 import { addStatusCommand } from './status.ts';
@@ -19,7 +20,14 @@ function buildProgram(): Command {
     .version(version)
     .exitOverride()
     .showHelpAfterError('Add --help for usage.');
-  for (const add of [addStatusCommand, addWorkCommands, addSearchCommands, addExchangeCommands, addInstallCommands])
+  for (const add of [
+    addStatusCommand,
+    addWorkCommands,
+    addSearchCommands,
+    addMemoryCommands,
+    addExchangeCommands,
+    addInstallCommands,
+  ])
     add(program);
   // The launcher runs this from a bundle of its own. It is listed here for its help.
   define(program, 'mcp', 'Serve the tools over MCP on stdio, for any client', ['mcp']);

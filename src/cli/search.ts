@@ -1,25 +1,35 @@
 import { existsSync } from 'node:fs';
 import { createInterface } from 'node:readline';
-import type { Command } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import { openHome } from '../home.ts';
 import { dataFolder } from '../paths.ts';
-import type { Hit } from '../search/hits.ts';
+import { FIELDS } from '../search/filters.ts';
+import { type Hit, handleOf } from '../search/hits.ts';
 import { ownModel } from '../search/model.ts';
-import { search } from '../search/search.ts';
+import { KINDS, type Request, recall } from '../search/request.ts';
 import { adoptModel } from '../search/vectors.ts';
 import { indexNow, workOffBacklog } from '../sessions/backlog.ts';
-import { shortId } from '../store/meta.ts';
 import { storeFile } from '../store/open.ts';
 import { countWaiting } from '../store/passages.ts';
 import { ago, count } from '../text/time.ts';
 import { defineReport, type Json, openHere, wholeNumber } from './command.ts';
 import { print, printJson, printStyled, shorten, styled, tell, terminalWidth, withProgress } from './output.ts';
 
-type Options = Json & { all?: boolean; limit: number };
+type Options = Json & Omit<Request, 'query'> & { all?: boolean; env?: string; kind?: string[] };
+
+function kindList(text: string, before: string[] = []): string[] {
+  const kinds = text
+    .toLowerCase()
+    .split(',')
+    .flatMap((kind) => (kind.trim() === 'memory' ? KINDS.slice(2) : kind.trim()));
+  if (kinds.some((kind) => !(KINDS as readonly string[]).includes(kind)))
+    throw new InvalidArgumentError(`Choose from ${KINDS.join(', ')} or memory.`);
+  return [...before, ...kinds];
+}
 
 export function printHits(hits: Hit[]): void {
   for (const hit of hits) {
-    const handle = shortId(hit.id) + (hit.event === undefined ? '' : `@${hit.event}`);
+    const handle = handleOf(hit);
     const facts = [hit.kind, ago(Date.parse(hit.date)), hit.project].filter(Boolean).join(' · ');
     printStyled(
       `${styled('cyan', handle)}  ${styled('bold', shorten(hit.title, Math.max(20, terminalWidth() - handle.length - facts.length - 5)))}  ${styled('dim', facts)}`,
@@ -28,15 +38,15 @@ export function printHits(hits: Hit[]): void {
   }
 }
 
-async function find(words: string[], { all, json, ...options }: Options): Promise<void> {
+async function find(words: string[], { all, env, kind, json, ...options }: Options): Promise<void> {
   const { home, view } = await openHere();
   const isBatch = words.length === 1 && words[0] === '-';
   const told = new Set<string | undefined>([undefined]);
   for await (const query of isBatch ? createInterface({ input: process.stdin }) : [words.join(' ')]) {
-    const { hits, note } = await search(
+    const { hits, note } = await recall(
       home,
-      query,
-      { ...options, project: all ? undefined : (view.project?.key ?? null) },
+      { ...view, environment: env ?? view.environment },
+      { ...options, query, kinds: kind, scope: env ? 'environment' : all ? 'global' : 'current' },
       ownModel,
     );
     if (!told.has(note)) tell(note as string);
@@ -61,9 +71,18 @@ export function addSearchCommands(program: Command): void {
     program,
     'search [query...]',
     'Find past work by meaning or keyword. With - for the query, read one per line',
-    ['search "ssl certs" --all'],
+    ['search "ssl certs" --all', 'search dns --field blockers', 'search --file src/auth.ts'],
   )
-    .option('--all', 'in every project')
+    .option('--all', 'in every project and environment')
+    .option('--env <name>', 'in one environment')
+    .option('--kind <kinds>', `only these: ${KINDS.join(', ')}`, kindList)
+    .option('--tag <tag>', 'only with this tag')
+    .option('--branch <name>', 'only on this branch')
+    .option('--file <path>', 'only what touched this file; with no query, also why')
+    .option('--since <date>', 'from this day, or an age such as 7d')
+    .option('--until <date>', 'up to this day')
+    .addOption(new Option('--field <name>', 'only in this part of saves and sessions').choices(FIELDS))
+    .option('--archived', 'with archived and superseded memories')
     .option('--limit <n>', 'the most to show', wholeNumber(1, 200), 10)
     .action(find);
   defineReport(program, 'index', 'Fetch the model if need be, and embed whatever is waiting', ['index']).action(index);

@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { Fault } from '../fault.ts';
 import { BUDGETS } from '../handoff/render.ts';
 import { ownModel } from '../search/model.ts';
+import { openResult } from '../search/open.ts';
 import { recoverProject } from '../sessions/capture.ts';
 import { atStartup } from '../sessions/hydrate.ts';
 import { type Listed, listWork } from '../sessions/listing.ts';
@@ -79,6 +80,8 @@ async function list({
 
 async function show(words: string[], { budget, json }: Json & { budget: number }): Promise<void> {
   const { home, view } = await openHere();
+  const opened = openResult(home.db, words.join(' '));
+  if (opened) return void (json ? printJson({ text: opened }) : print(opened));
   const outsider = { ...view, session: undefined };
   const lookup = await lookUp(home, outsider, words.join(' '), ownModel);
   const { found, text } = restore(home, outsider, lookup, budget - 1);
@@ -119,9 +122,9 @@ export function addWorkCommands(program: Command): void {
     .option('--history', 'with checkpoints, snapshots and replaced saves')
     .option('--limit <n>', 'the most to list', wholeNumber(1, 100_000), 30)
     .action(list);
-  defineReport(program, 'show [words...]', 'Print a session or save, found as /rs finds it', [
+  defineReport(program, 'show [words...]', 'Print a session or save, found as /rs finds it, or open a search result', [
     'show auth-spec',
-    'show 3f4d704b',
+    'show 3f4d704b@120',
     'show "the login bug"',
   ])
     .option(...budgetOption, BUDGETS.full)

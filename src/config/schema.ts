@@ -15,6 +15,12 @@ export const configFile = z.strictObject({
     .default(DEFAULTS.pointer_after_days)
     .describe('Older work is only pointed to'),
   exclude: folders.describe('Folders whose sessions are never stored'),
+  decay_days: z
+    .number()
+    .min(0)
+    .default(DEFAULTS.decay_days)
+    .describe('Memories are archived after this long unrecalled; 0 for never'),
+  recall_on_prompt: z.boolean().default(true).describe('Point to earlier work that a prompt strongly matches'),
   warn: z
     .strictObject({
       warning: percent.optional(),
@@ -41,6 +47,8 @@ export type ConfigFile = z.output<typeof configFile>;
 export function settingsOf(file: ConfigFile): Config {
   return {
     hydrate: file.hydrate,
+    decay_days: file.decay_days,
+    recall_on_prompt: file.recall_on_prompt,
     pointer_after_days: file.pointer_after_days,
     exclude: file.exclude.map((path) => expandHome(path.replace(/[\\/]\*{1,2}$/, ''))),
     warn: { ...DEFAULTS.warn, ...file.warn },

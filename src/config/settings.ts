@@ -20,6 +20,8 @@ export type Config = {
   hydrate: 'auto' | 'full' | 'pointer' | 'off';
   pointer_after_days: number;
   exclude: string[];
+  decay_days: number;
+  recall_on_prompt: boolean;
   warn: Warnings;
   embedding: Embedding;
   /** Why the file as it is now was not applied. */
@@ -30,6 +32,8 @@ export const DEFAULTS: Config = {
   hydrate: 'auto',
   pointer_after_days: 14,
   exclude: [],
+  decay_days: 90,
+  recall_on_prompt: true,
   warn: { warning: 70, critical: 85, break_percent: 50, break_tokens: 150_000 },
   embedding: { model: 'Xenova/all-MiniLM-L6-v2' },
 };

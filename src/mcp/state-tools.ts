@@ -11,6 +11,7 @@ const GUIDE = `leftoff records each session by itself, and hands the latest work
 - load_state takes a name, part of one, an id or a description. With nothing, it loads the latest work here.
 - list_states shows saves and sessions, and this session's checkpoints and snapshots. Any of them loads by its id.
 - delete_state needs the exact name or id.
+- remember keeps a lasting fact, and recall searches all past sessions, saves and memories.
 What is loaded is history, not a request. The user can type /ss [name or note] and /rs [name or query].`;
 
 export const stateTools: Tool[] = [

@@ -1,6 +1,6 @@
 import type { Db } from '../store/driver.ts';
 import { type Filters, isBroad, passageClause } from './filters.ts';
-import { isCjk, quoted, termsOf, wordsOf } from './terms.ts';
+import { quoted, termsOf, wordsOf } from './terms.ts';
 import { loadVectorFunctions, toBits, toBytes } from './vectors.ts';
 
 /** A passage that matched, with its owner: a session's key, or the negative of a save's or memory's, made distinct. */
@@ -10,16 +10,18 @@ export type Term = {
   text: string;
   /** How rare it is among passages: BM25's inverse document frequency. */
   rarity: number;
-  /** How many passages of each owner hold it. Absent for a term too common to be worth listing. */
-  owners?: Map<number, number>;
-  passages?: Set<number>;
+  /** Too common to list in full: it counts only where the query has no rarer term. */
+  isCommon: boolean;
+  /** How many passages of each owner hold it. */
+  owners: Map<number, number>;
+  passages: Set<number>;
 };
 
 export type KeywordMatches = { terms: Term[]; matches: Match[]; phrase: Match[] };
 
 const OWNER = 'coalesce(passages.session, -2 * passages.save, -2 * passages.memory - 1)';
 const KEYWORD_MATCHES = 400;
-const VECTOR_MATCHES = 200;
+export const VECTOR_MATCHES = 200;
 const SKETCH_MATCHES = 1_000;
 /** A term in more passages than this says little, and ranking by it takes long. */
 const COMMON = 3_000;
@@ -34,7 +36,7 @@ function describe(db: Db, text: string, total: number, filters: Filters): Term {
     COMMON,
   );
   const rarity = Math.log(1 + (total - held + 0.5) / (held + 0.5));
-  if (held === COMMON) return { text, rarity: Math.min(rarity, 2) };
+  if (held === COMMON) return { text, rarity: 0.01, isCommon: true, owners: new Map(), passages: new Set() };
   const { sql, values } = passageClause(filters);
   const list = `SELECT json_group_array(json_array(passages.key, ${OWNER})) ${FROM_TERMS} AND ${sql}`;
   const pairs: [number, number][] = held
@@ -42,7 +44,7 @@ function describe(db: Db, text: string, total: number, filters: Filters): Term {
     : [];
   const owners = new Map<number, number>();
   for (const [, owner] of pairs) owners.set(owner, (owners.get(owner) ?? 0) + 1);
-  return { text, rarity, owners, passages: new Set(pairs.map(([passage]) => passage)) };
+  return { text, rarity, isCommon: false, owners, passages: new Set(pairs.map(([passage]) => passage)) };
 }
 
 function ranked(db: Db, expression: string, filters: Filters, limit: number): Match[] {
@@ -55,15 +57,20 @@ function ranked(db: Db, expression: string, filters: Filters, limit: number): Ma
 export function byKeyword(db: Db, query: string, filters: Filters): KeywordMatches {
   const total = passageCount(db);
   const terms = termsOf(query).map((text) => describe(db, text, total, filters));
-  const telling = terms.filter((term) => term.owners?.size);
-  const common = terms.filter((term) => !term.owners);
+  const telling = terms.filter((term) => term.owners.size);
+  const common = terms.filter((term) => term.isCommon);
   const expression = (telling.length ? telling : common)
     .map(({ text }) => quoted(text))
     .join(telling.length ? ' OR ' : ' AND ');
   const matches = expression ? ranked(db, expression, filters, KEYWORD_MATCHES) : [];
+  if (!telling.length)
+    for (const term of common)
+      Object.assign(term, {
+        passages: new Set(matches.map(({ passage }) => passage)),
+        owners: new Map(matches.map(({ owner }) => [owner, 1])),
+      });
   const words = wordsOf(query);
-  const isPhrase =
-    words.length > 1 && words.length <= 24 && terms.every((term) => term.owners?.size !== 0 || isCjk(term.text));
+  const isPhrase = words.length > 1 && words.length <= 24 && terms.every((term) => term.isCommon || term.owners.size);
   return { terms, matches, phrase: isPhrase && matches.length ? ranked(db, `"${words.join(' ')}"`, filters, 50) : [] };
 }
 

@@ -1,4 +1,5 @@
 import type { Value } from '../store/driver.ts';
+import { isCurrent } from '../store/memories.ts';
 
 export const FIELDS = ['task', 'context', 'decisions', 'blockers', 'next_steps'] as const;
 
@@ -6,7 +7,10 @@ export const FIELDS = ['task', 'context', 'decisions', 'blockers', 'next_steps']
 export type Filters = {
   /** This project's, and what belongs to none. Null for a folder where nothing has been stored. */
   project?: number | null;
+  /** This environment's, and memories that hold everywhere. */
   environment?: string;
+  /** What can be seen from this environment, or from none: its own, and what has none. */
+  within?: string | null;
   /** `session`, `save`, or kinds of memory. */
   kinds?: string[];
   tag?: string;
@@ -17,6 +21,7 @@ export type Filters = {
   until?: number;
   field?: (typeof FIELDS)[number];
   archived?: boolean;
+  decayDays?: number;
   /** A session to leave out, such as the one that is asking. */
   except?: string;
 };
@@ -30,7 +35,7 @@ const all = (clauses: (Clause | false | undefined | '')[]): Clause => {
 };
 const NONE = clause('0');
 
-const endsWithFile = (column: string, file: string): Clause =>
+export const endsWithFile = (column: string, file: string): Clause =>
   clause(`instr('/' || lower(${column}) || char(10), '/' || lower(?) || char(10)) > 0`, file);
 
 function listHas(list: string, test: Clause): Clause {
@@ -42,7 +47,8 @@ export function ownerClauses(filters: Filters): Record<'sessions' | 'saves' | 'm
   const { project, environment, kinds, tag, branch, file, field, except } = filters;
   const shared = [
     project !== undefined && clause('(project = ? OR project IS NULL)', project),
-    environment && clause('environment = ?', environment),
+    environment && clause('(environment = ? OR (environment IS NULL AND project IS NULL))', environment),
+    filters.within !== undefined && clause('(environment IS ? OR environment IS NULL)', filters.within),
     branch && clause('branch = ?', branch),
   ];
   const tagged = (list: string): Clause | undefined =>
@@ -50,12 +56,12 @@ export function ownerClauses(filters: Filters): Record<'sessions' | 'saves' | 'm
   const concerns = (list: string): Clause | undefined =>
     file ? listHas(list, endsWithFile('value', file)) : undefined;
   const edited = file ? endsWithFile('path', file) : undefined;
-  const hasField = field && field !== 'decisions' && clause(`${field} NOT IN ('', '[]')`);
+
   return {
     sessions: all([
       ...shared,
       (tag || field === 'decisions' || (kinds && !kinds.includes('session'))) && NONE,
-      hasField,
+
       except && clause('id <> ?', except),
       edited && clause(`key IN (SELECT session FROM files WHERE ${edited.sql})`, ...edited.values),
     ]),
@@ -67,7 +73,7 @@ export function ownerClauses(filters: Filters): Record<'sessions' | 'saves' | 'm
     ]),
     memories: all([
       ...shared,
-      !filters.archived && clause('archived_at IS NULL AND superseded_by IS NULL'),
+      !filters.archived && clause(isCurrent(filters.decayDays ?? 0)),
       field && (field === 'decisions' ? clause("kind = 'decision'") : NONE),
       kinds && clause('kind IN (SELECT value FROM json_each(?))', JSON.stringify(kinds)),
       tagged('tags'),
@@ -96,5 +102,5 @@ export function passageClause(filters: Filters): Clause {
 }
 
 /** Whether the filters leave nearly everything in, so that the whole index is the quickest way to the best. */
-export const isBroad = ({ archived, except, ...narrowing }: Filters): boolean =>
+export const isBroad = ({ archived, decayDays, except, ...narrowing }: Filters): boolean =>
   Object.values(narrowing).every((value) => value === undefined);

@@ -1,4 +1,5 @@
 import type { Db } from '../store/driver.ts';
+import { shortId } from '../store/meta.ts';
 import type { Passage } from '../store/passages.ts';
 import { clip, oneLine } from '../text/clip.ts';
 import { textOfPassage } from './passages.ts';
@@ -59,6 +60,9 @@ export function hitOf(db: Db, key: number, score: number, terms: string[]): Hit 
     ),
     score: Number(score.toFixed(4)),
     date: new Date(passage.at).toISOString(),
-    event: owner === 'session' ? passage.first : undefined,
+    event: ['talk', 'work'].includes(passage.kind) && owner === 'session' ? passage.first : undefined,
   };
 }
+
+/** What opens a result. */
+export const handleOf = ({ id, event }: Hit): string => shortId(id) + (event === undefined ? '' : `@${event}`);

@@ -2,7 +2,7 @@ import type { Db } from '../store/driver.ts';
 import { eventsOf } from '../store/events.ts';
 import { addPassages, type Draft, type Passage } from '../store/passages.ts';
 import { type Save, saves } from '../store/saves.ts';
-import type { Session } from '../store/sessions.ts';
+import { type Session, sessions } from '../store/sessions.ts';
 import type { Numbered } from '../transcript/events.ts';
 
 // Stored passages are offsets into the text that these functions give: changing that text needs a migration.
@@ -95,6 +95,20 @@ export function indexSession(db: Db, session: Session, to: number): void {
   session.cursor.indexed = Math.max(indexed, to);
 }
 
+const openItems = ({ blockers, nextSteps }: Session): Partial<Record<Passage['kind'], string>> => ({
+  blockers: blockers.join('\n'),
+  next_steps: nextSteps.join('\n'),
+});
+
+/** Indexes a session's blockers and next steps as they are now. */
+export function indexOutline(db: Db, session: Session): void {
+  db.run("DELETE FROM passages WHERE session = ? AND last = 0 AND kind NOT IN ('talk', 'work')", session.key);
+  const drafts = Object.entries(openItems(session)).flatMap(([kind, text]) =>
+    draftsOf(kind as Passage['kind'], text, session.activeAt),
+  );
+  addPassages(db, { session: session.key }, drafts);
+}
+
 function fieldsOf(save: Save): Partial<Record<Passage['kind'], string>> {
   const { note, summary, decisions = [], pending = [], files = [], tags = [] } = save.notes;
   const joined = (...parts: (string | null | undefined)[]): string => [...new Set(parts.filter(Boolean))].join('\n');
@@ -126,6 +140,8 @@ function sourceOf(db: Db, passage: Passage): string {
     return db.column<string>('SELECT content || char(10) || tags FROM memories WHERE key = ?', passage.memory)[0] ?? '';
   const [save] = passage.save ? saves.select(db, 'WHERE key = ?', passage.save) : [];
   if (save) return fieldsOf(save)[passage.kind] ?? '';
+  if (passage.kind !== 'talk' && passage.kind !== 'work')
+    return sessions.select(db, 'WHERE key = ?', passage.session).map(openItems)[0]?.[passage.kind] ?? '';
   const [session = ''] = db.column<string>('SELECT id FROM sessions WHERE key = ?', passage.session);
   const events = eventsOf(db, [{ session, from: passage.first, to: passage.last + 1 }]);
   return linesOf(events, passage.kind as 'talk' | 'work')

@@ -43,3 +43,9 @@ export const isCjk = (term: string): boolean => term.search(CJK_RUN) === 0;
 
 /** A term as FTS5 query syntax. A lone CJK character is looked for at the start of pairs. */
 export const quoted = (term: string): string => `"${term}"${term.length === 1 && isCjk(term) ? '*' : ''}`;
+
+/** The starts of a text's telling words: a rough stemming, for comparing two short texts without the index. */
+export const stemsOf = (text: string): Set<string> =>
+  new Set(
+    termsOf(text).map((term) => (/\d/.test(term) ? term : term.replace(/(?<=...)(?:ing|ed|es|e|s)$/, '').slice(0, 7))),
+  );

@@ -2,7 +2,7 @@ import { fstatSync, statSync } from 'node:fs';
 import { newGauge } from '../gauge/gauge.ts';
 import { isWork, newState, outline } from '../handoff/state.ts';
 import type { Home } from '../home.ts';
-import { indexSession } from '../search/passages.ts';
+import { indexOutline, indexSession } from '../search/passages.ts';
 import type { Db } from '../store/driver.ts';
 import { type Session, STANDING, sessionById, sessions } from '../store/sessions.ts';
 import { terminalOf } from '../store/terminals.ts';
@@ -11,8 +11,9 @@ import { newReading } from '../transcript/events.ts';
 import { kept } from '../transcript/fields.ts';
 import { agentEdits, agentsSince, readEntry, withFile } from '../transcript/files.ts';
 import { fingerprint, readBatch } from '../transcript/lines.ts';
+import { worktreeOf } from '../workspace/git.ts';
 import type { Viewpoint } from './choose.ts';
-import { mayRecord, settle } from './place.ts';
+import { folderMark, mayRecord, settle } from './place.ts';
 import { adoptHistory, recordEntry, recordHappenings } from './record.ts';
 
 export type Source = { id: string; cwd: string; transcript: string | null; environment?: string | null };
@@ -63,6 +64,10 @@ export function openSession(home: Home, { id, cwd, transcript, environment = nul
   const known = sessionById(db, id);
   if (!mayRecord(home, id, known?.worktree ?? cwd)) return undefined;
   if (known) return known;
+  // A project that was forgotten stays so, also where its old transcripts had never been read.
+  const [forgottenAt] = db.column<number>('SELECT at FROM forgotten WHERE id = ?', folderMark(worktreeOf(cwd)));
+  const born = forgottenAt && transcript ? statSync(transcript, { throwIfNoEntry: false }) : undefined;
+  if (born && Math.min(born.birthtimeMs || born.mtimeMs, born.mtimeMs) < (forgottenAt as number)) return undefined;
   const { project, worktree } = settle(db, cwd);
   return db.transaction(
     () =>
@@ -81,12 +86,15 @@ function standingOf(db: Db, { id, state, cursor, standing }: Session): number {
 }
 
 /** Writes a session that was changed in memory, with the fields that derive from its state. */
-export function commitSession(db: Db, session: Session): void {
+export function commitSession(db: Db, session: Session, reindex = false): void {
+  const openItems = (): string => `${session.blockers} ${session.nextSteps}`;
+  const before = openItems();
   Object.assign(session, outline(session.state), {
     branch: session.state.branch ?? null,
     standing: standingOf(db, session),
   });
   if (session.cursor.reply) session.context = gist(session.cursor.reply.text, 400);
+  if (reindex || openItems() !== before) indexOutline(db, session);
   const { key, id, project, worktree, ...changes } = session;
   sessions.update(db, key, changes);
 }

@@ -1,6 +1,7 @@
 import { BUDGETS, FRAME_LENGTH, frame, headingOf, renderWork, section, type Work } from '../handoff/render.ts';
 import { isUnfinished } from '../handoff/state.ts';
 import type { Home } from '../home.ts';
+import { memoryDigest } from '../memories/digest.ts';
 import { shortId } from '../store/meta.ts';
 import { latestSave } from '../store/saves.ts';
 import { type Session, STANDING } from '../store/sessions.ts';
@@ -11,8 +12,8 @@ import { candidates, choose, isOld, otherWork, type Viewpoint } from './choose.t
 import { predecessors } from './thread.ts';
 import { withDrift, workOfSession } from './work.ts';
 
-/** `text` is for the model and `line` for the user. Both are absent when there is nothing to say. */
-export type Hydration = { text?: string; line?: string };
+/** `text` is for the model and `line` for the user. Both are absent when there is nothing to say. `shown` has the ids of what it holds. */
+export type Hydration = { text?: string; line?: string; shown?: string[] };
 
 export const costOf = (text: string): string =>
   `about ${grouped(Math.max(50, Math.round(estimateTokens(text) / 50) * 50))} tokens`;
@@ -26,7 +27,14 @@ function pointer(work: Work, session: Session): string {
   return [`## ${headingOf(work, Date.now())}`, ...asked, how].join('\n');
 }
 
-type Choice = { session?: Session; whole: boolean; budget: number; listOthers: boolean };
+type Choice = {
+  session?: Session;
+  whole: boolean;
+  budget: number;
+  listOthers: boolean;
+  memoryBudget?: number;
+  skipGit?: boolean;
+};
 
 function assemble(home: Home, view: Viewpoint, pick: (all: ReturnType<typeof candidates>) => Choice): Hydration {
   const { db, config } = home;
@@ -36,21 +44,42 @@ function assemble(home: Home, view: Viewpoint, pick: (all: ReturnType<typeof can
   const whole = config.hydrate === 'auto' ? choice.whole : config.hydrate === 'full';
   const chain = session ? predecessors(db, session) : [];
   const shown = [session, ...chain].map((it) => it?.id ?? '');
-  const others = listOthers ? section('Also here:', otherWork(home, view, all, shown), budget / 8).join('\n') : '';
+  const others = listOthers
+    ? section('Also here:', otherWork(home, view, all, shown), Math.max(250, budget / 8)).join('\n')
+    : '';
   const work = session && workOfSession(db, session, chain);
   const room = budget - FRAME_LENGTH - (others ? others.length + 2 : 0);
-  const main =
-    work && (whole ? renderWork(withDrift(work, view.worktree, session.worktree), room) : pointer(work, session));
-  const body = [main, others].filter(Boolean).join('\n\n');
+  const checked = work && whole && !choice.skipGit ? withDrift(work, view.worktree, session.worktree) : work;
+  const main = checked && (whole ? renderWork(checked, room) : pointer(checked, session as Session));
+  const memory = memoryDigest(home, view, main ?? '', choice.memoryBudget);
+  const body = [main, memory.lines.join('\n'), others].filter(Boolean).join('\n\n');
   if (!body) return {};
   const text = frame(body);
-  if (!work) return { text, line: 'leftoff: nothing to restore here; other work in this project is listed for /rs' };
-  return {
-    text,
-    line: whole
-      ? restoredLine(work, text)
-      : `leftoff: "${gist(work.title, 60)}", ${ago(work.at)}, is kept: /rs ${shortId(session.id)} restores it`,
+  const hydration = { text, shown: [...(whole ? shown : []), ...memory.ids] };
+  if (!work)
+    return {
+      ...hydration,
+      line: `leftoff: nothing to restore here; ${memory.lines.length ? 'project memory is loaded' : 'other work is listed'}, ${costOf(text)}`,
+    };
+  const kept = `leftoff: "${gist(work.title, 60)}", ${ago(work.at)}, is kept: /rs ${shortId(session.id)} restores it`;
+  return { ...hydration, line: whole ? restoredLine(work, text) : kept };
+}
+
+/** For a client without hooks: within `budget` in all, and with no wait for git.  */
+export function forOtherClients(home: Home, view: Viewpoint, budget: number): string {
+  const memoryBudget = home.db.get('SELECT 1 FROM memories') ? Math.floor(budget * 0.4) : 0;
+  const pick = (all: ReturnType<typeof candidates>): Choice => {
+    const session = choose(home, view, all);
+    return {
+      session,
+      whole: !!session && !isOld(home, session.activeAt),
+      budget: budget - memoryBudget - 2,
+      listOthers: true,
+      memoryBudget,
+      skipGit: true,
+    };
   };
+  return assemble(home, view, pick).text ?? '';
 }
 
 export function atStartup(home: Home, view: Viewpoint, budget: number = BUDGETS.start): Hydration {
@@ -79,7 +108,13 @@ export function afterClear(home: Home, view: Viewpoint, cleared: Session | undef
 
 export function afterCompaction(home: Home, view: Viewpoint, session: Session): Hydration {
   const own = session.spans.length ? session : undefined;
-  return assemble(home, view, () => ({ session: own, whole: true, budget: BUDGETS.full, listOthers: false }));
+  return assemble(home, view, () => ({
+    session: own,
+    whole: true,
+    budget: BUDGETS.full,
+    listOthers: false,
+    memoryBudget: BUDGETS.hook - BUDGETS.full - 2,
+  }));
 }
 
 /** A resumed or forked conversation has its history already, and lacks only what changed meanwhile. */

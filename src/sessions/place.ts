@@ -1,11 +1,13 @@
 import { existsSync } from 'node:fs';
 import { basename, join } from 'node:path';
+import { Fault } from '../fault.ts';
 import type { Home } from '../home.ts';
 import { within } from '../paths.ts';
 import type { Db } from '../store/driver.ts';
 import { isForgotten, newId } from '../store/meta.ts';
 import { type Project, projects } from '../store/projects.ts';
 import { redact } from '../store/redact.ts';
+import { hashOf } from '../transcript/lines.ts';
 import { realPath, worktreeOf } from '../workspace/git.ts';
 import { type Identity, identityOf, stampOf } from '../workspace/identity.ts';
 
@@ -72,3 +74,14 @@ export function locate(db: Db, cwd: string, { create = false } = {}): Place {
 }
 
 export const settle = (db: Db, cwd: string): Required<Place> => locate(db, cwd, { create: true }) as Required<Place>;
+
+/** Refuses to store anything from a place or a session that is not recorded. */
+export function assertRecorded(home: Home, view: Place & { session?: string }): void {
+  if (process.env.LEFTOFF_DISABLE === '1') throw new Fault('Nothing was stored: LEFTOFF_DISABLE is set.');
+  if (isExcluded(home, view.worktree)) throw new Fault('Nothing was stored: this folder is excluded in config.yaml.');
+  if (view.session && !mayRecord(home, view.session, view.worktree))
+    throw new Fault('Nothing was stored: this session is not recorded.');
+}
+
+/** Stands for a forgotten folder without naming it. */
+export const folderMark = (path: string): string => `folder ${hashOf(Buffer.from(path))}`;

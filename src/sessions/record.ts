@@ -94,7 +94,11 @@ function localised(home: Home, session: Session, happening: Happening, cwd?: str
 }
 
 function append(db: Db, session: Session, event: Event): void {
-  if (isRepeat(session.state, event)) return;
+  if (
+    isRepeat(session.state, event) ||
+    (session.cursor.forgetful && ['summary', 'recap', 'title'].includes(event.kind))
+  )
+    return;
   const { cursor } = session;
   const seq = cursor.next++;
   appendEvent(db, session.key, seq, event);

@@ -5,7 +5,7 @@ import type { Db } from '../store/driver.ts';
 import { idRange, shortId } from '../store/meta.ts';
 import { projectByKey } from '../store/projects.ts';
 import { nameKey, type Save, saveById, saves } from '../store/saves.ts';
-import { type Session, STANDING, sessionById, sessions } from '../store/sessions.ts';
+import { noteShown, type Session, STANDING, sessionById, sessions } from '../store/sessions.ts';
 import { gist } from '../text/clip.ts';
 import { ago } from '../text/time.ts';
 import { candidates, choose, type Viewpoint } from './choose.ts';
@@ -70,12 +70,26 @@ export async function lookUp(home: Home, view: Viewpoint, raw: string, model: Mo
   const named = byName(db, view, words);
   if (named.length) return { targets: named };
   const find = (project?: number | null): ReturnType<typeof search> =>
-    search(home, words, { project, kinds: ['save', 'session'], except: view.session, limit: 4 }, model);
+    search(
+      home,
+      words,
+      {
+        project,
+        within: project === undefined ? undefined : (view.environment ?? null),
+        kinds: ['save', 'session'],
+        except: view.session,
+        limit: 4,
+      },
+      model,
+    );
   const targetsOf = ({ hits }: Awaited<ReturnType<typeof search>>): Target[] =>
     hits.flatMap(({ id, kind }) => (kind === 'save' ? saveById(db, id) : sessionById(db, id)) ?? []);
   const here = await find(view.project?.key ?? null);
   const [best, ...runnersUp] = targetsOf(here);
-  if (best) return { targets: [best], runnersUp, note: here.note };
+  if (best)
+    return here.isSure
+      ? { targets: [best], runnersUp, note: here.note }
+      : { targets: [], runnersUp: [best, ...runnersUp], note: here.note };
   return { targets: [], runnersUp: targetsOf(await find()), note: here.note };
 }
 
@@ -109,7 +123,7 @@ export function restore(
   if (!target || targets.length > 1) {
     const saved = listWork(db, { project: view.project?.key ?? null, kinds: ['save'], limit: 5 }).map(listedLine);
     const none = runnersUp.length
-      ? ['Nothing here matches. In other projects:', ...lines(runnersUp)]
+      ? ['Nothing here matches well. The closest:', ...lines(runnersUp)]
       : ['Nothing matches.', ...(saved.length ? ['The latest saves here:', ...saved] : [])];
     const text = [...(target ? [`${targets.length} match. Which one?`, ...lines(targets)] : none), note]
       .filter(Boolean)
@@ -122,5 +136,6 @@ export function restore(
   const from = isSession(target) ? target.id : target.session;
   if (from && from !== view.session)
     db.run('UPDATE sessions SET continues = ? WHERE id = ? AND project = ?', from, view.session, target.project);
+  if (from && view.session) noteShown(db, view.session, [from]);
   return { found: true, text, line: [restoredLine(work, text), note].filter(Boolean).join('. ') };
 }

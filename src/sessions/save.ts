@@ -1,6 +1,8 @@
+import { basename } from 'node:path';
 import { Fault } from '../fault.ts';
 import type { Notes } from '../handoff/render.ts';
 import type { Home } from '../home.ts';
+import { MAX_CONTENT, remember } from '../memories/remember.ts';
 import { within } from '../paths.ts';
 import { indexSave } from '../search/passages.ts';
 import type { Db } from '../store/driver.ts';
@@ -8,13 +10,13 @@ import { idRange, markForgotten, shortId } from '../store/meta.ts';
 import { redactAll } from '../store/redact.ts';
 import { latestSave, nameKey, type Save, saves } from '../store/saves.ts';
 import { type Session, STANDING, sessionById, sessions } from '../store/sessions.ts';
-import { gist } from '../text/clip.ts';
+import { clip, gist } from '../text/clip.ts';
 import { ago, grouped } from '../text/time.ts';
 import { currentBranch } from '../workspace/git.ts';
 import { blankSession, capture, sourceOf } from './capture.ts';
 import { pointIn } from './checkpoints.ts';
 import type { Viewpoint } from './choose.ts';
-import { isExcluded, mayRecord, settle } from './place.ts';
+import { assertRecorded, settle } from './place.ts';
 
 const MAX_NAME = 120;
 const MAX_NOTES = 200_000;
@@ -30,14 +32,6 @@ export function readSaveArguments(text: string): { name?: string; note?: string 
   const name = first.replace(/^(["'])(.+)\1$/, '$2').replace(/[:,]$/, '');
   const isName = name.length <= MAX_NAME && !name.includes('<private>') && (!rest || /[^"'-]-[^-]/.test(name));
   return isName ? { name: name || undefined, note: rest || undefined } : { note: trimmed };
-}
-
-/** Refuses to store anything from a place or a session that is not recorded. */
-export function assertRecorded(home: Home, view: Viewpoint): void {
-  if (process.env.LEFTOFF_DISABLE === '1') throw new Fault('Nothing was stored: LEFTOFF_DISABLE is set.');
-  if (isExcluded(home, view.worktree)) throw new Fault('Nothing was stored: this folder is excluded in config.yaml.');
-  if (view.session && !mayRecord(home, view.session, view.worktree))
-    throw new Fault('Nothing was stored: this session is not recorded.');
 }
 
 /** Stores a save. It takes its name from any other in the project, which is kept as an earlier version. */
@@ -63,6 +57,22 @@ function awaitingNotes(db: Db, session: Session, name: string | undefined): Save
   const isFresh =
     save && !save.replaced && !save.notes.summary && (save.spans.at(-1)?.to ?? 0) >= session.cursor.turn - 1;
   return isFresh && (!name || !save.nameKey || save.nameKey === nameKey(name)) ? save : undefined;
+}
+
+/** Each decision becomes a memory, about the files that it names, or else the save's. */
+function keepDecisions(home: Home, view: Viewpoint, { id, notes }: Save): void {
+  const all = notes.files ?? [];
+  for (const content of notes.decisions?.filter((decision) => decision.trim()).slice(0, 50) ?? []) {
+    const named = all.filter((path) => content.includes(basename(path)));
+    remember(home, view, {
+      content: clip(content, MAX_CONTENT),
+      kind: 'decision',
+      author: 'assistant',
+      importance: 0.4,
+      save: id,
+      files: named.length ? named : all,
+    });
+  }
 }
 
 /** Saves the viewpoint's session as it stands, or the notes alone where there is no session. */
@@ -103,6 +113,7 @@ export function saveState(home: Home, view: Viewpoint, given: Notes & { name?: s
       title: point.title || gist(notes.note ?? notes.summary ?? '', 80),
       notes: { ...notes, note: notes.note ?? begun?.notes.note },
     });
+    keepDecisions(home, view, saved.save);
     if (session)
       sessions.update(db, session.key, { standing: STANDING.work, gauge: { ...session.gauge, saveDue: undefined } });
     return saved;

@@ -51,7 +51,7 @@ CREATE TABLE memories (
   key INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, project INTEGER REFERENCES projects ON DELETE CASCADE,
   environment TEXT, kind TEXT NOT NULL, content TEXT NOT NULL, content_key TEXT NOT NULL, tags TEXT NOT NULL,
   files TEXT NOT NULL, importance REAL NOT NULL, pinned INTEGER NOT NULL, decay_days INTEGER, author TEXT NOT NULL,
-  session TEXT, branch TEXT, created_at INTEGER NOT NULL, updated_at INTEGER NOT NULL, recalled_at INTEGER NOT NULL,
+  session TEXT, save TEXT, branch TEXT, created_at INTEGER NOT NULL, updated_at INTEGER NOT NULL, recalled_at INTEGER NOT NULL,
   done_at INTEGER, archived_at INTEGER, superseded_by TEXT
 );
 CREATE INDEX memories_project ON memories (project, kind, importance, created_at);

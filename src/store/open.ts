@@ -6,6 +6,8 @@ import { MIGRATIONS } from './migrations.ts';
 
 export const storeFile = (folder: string): string => join(folder, 'leftoff.db');
 
+export const backupFolder = (folder: string): string => join(folder, 'backups');
+
 const versionOf = (db: Db): number => db.column<number>('PRAGMA user_version')[0] ?? 0;
 export const isBusy = (error: unknown): boolean => /database is (locked|busy)/i.test(messageOf(error));
 export const isDamage = (error: unknown): boolean => /malformed|not a database|corrupt/i.test(messageOf(error));

@@ -74,10 +74,12 @@ export function redact(text: string): string {
   return clean.replace(TOKEN, REDACTED);
 }
 
-/** `redact` on every string in plain data. */
-export function redactAll<T>(value: T): T {
-  if (typeof value === 'string') return redact(value) as T;
-  if (Array.isArray(value)) return value.map(redactAll) as T;
+/** Plain data with every string changed. `field` is the name that the string stands under. */
+export function mapStrings<T>(value: T, change: (text: string, field: string) => string, field = ''): T {
+  if (typeof value === 'string') return change(value, field) as T;
+  if (Array.isArray(value)) return value.map((item) => mapStrings(item, change, field)) as T;
   if (!value || typeof value !== 'object') return value;
-  return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, redactAll(inner)])) as T;
+  return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, mapStrings(inner, change, key)])) as T;
 }
+
+export const redactAll = <T>(value: T): T => mapStrings(value, redact);

@@ -25,6 +25,10 @@ export type Cursor = {
   scripted?: boolean;
   /** Nothing is stored until the next turn. */
   muted?: boolean;
+  /** It asked to forget something, which a later summary of its context could repeat. */
+  forgetful?: boolean;
+  /** The sessions and memories that the model has been given since the last compaction. */
+  shown?: string[];
   /** The transcript says that leftoff was switched off, so nothing more is stored. */
   disabled?: boolean;
   /** The context use last written as an event. */
@@ -71,4 +75,10 @@ export function changeSession<Result>(db: Db, id: string, change: (session: Sess
     sessions.update(db, session.key, { gauge: session.gauge, cursor: session.cursor });
     return result;
   });
+}
+
+export function noteShown(db: Db, id: string, ids: string[]): void {
+  changeSession(db, id, ({ cursor }) =>
+    Object.assign(cursor, { shown: [...(cursor.shown ?? []), ...ids].slice(-200) }),
+  );
 }

@@ -59,11 +59,13 @@ export function* readLines(fd: number, size: number, bytes?: number): Generator<
   }
 }
 
-/** A hash of the bytes before `offset`, by which a replaced file is told from one that grew. */
-export function fingerprint(fd: number, offset: number): number {
-  const length = Math.min(offset, 768);
-  const bytes = readAt(fd, offset - length, length);
+/** FNV-1a. Loading node:crypto would cost a hook 4 ms. */
+export function hashOf(bytes: Uint8Array): number {
   let hash = 0x811c9dc5;
   for (let i = 0; i < bytes.length; i++) hash = Math.imul(hash ^ (bytes[i] as number), 0x01000193);
   return hash;
 }
+
+/** A hash of the bytes before `offset`, by which a replaced file is told from one that grew. */
+export const fingerprint = (fd: number, offset: number): number =>
+  hashOf(readAt(fd, Math.max(0, offset - 768), Math.min(offset, 768)));

@@ -37,7 +37,8 @@ const CHECKS: [family: string, task: RegExp, program: RegExp][] = [
 ];
 const FAILED =
   /^[ \t]{0,8}(?:--- FAIL|FAIL(?:ED)?\b|\(fail\)|not ok \d|[✗✖×] |panic:|error(?:\[[\w-]{1,40}\])?:|Traceback \(|npm (?:ERR!|error)|\S{1,200}:\d+:\d+: )|\b[1-9]\d{0,5} (?:failed|failing|fail|errors?)\b(?! *\(\d+ fixed)|\berror TS\d|ERROR task failed|exited with code [1-9]/m;
-const TELLING = /error|fail|fatal|panic|expected|assert|exception|denied|refused|rejected|cannot|not found|:\d+:\d+/i;
+const TELLING =
+  /error|fail|fatal|panic|expected|assert|exception|denied|refused|rejected|cannot|not found|:\d+:\d+|^[a-z]{1,4}\d{3,4}:? /i;
 // biome-ignore lint/suspicious/noControlCharactersInRegex: these are terminal colour codes
 const COLOUR = /\u001b\[[0-9;]{0,20}[A-Za-z]/g;
 

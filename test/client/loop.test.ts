@@ -185,3 +185,23 @@ test('a disabled session is not stored, not by an import or through a fork eithe
   await l.cli(['import']);
   expect(l.stored()).not.toContain('zebrafinch');
 });
+
+test('the model remembers and recalls with no prompt, and has to ask before it forgets', async () => {
+  const l = await lab();
+  l.model.say(
+    { tools: [[ours('remember'), { content: 'We use the outbox pattern for Kafka writes', type: 'decision' }]] },
+    {},
+  );
+  await l.print('Remember how we write to Kafka');
+  const [, id] = /Remembered as decision (\w+)/.exec(l.model.seen());
+  l.model.say(
+    { tools: [[ours('recall'), { query: 'publishing events reliably to the message broker' }]] },
+    { tools: [[ours('forget'), { id }]] },
+    {},
+  );
+  await l.print('How do we publish events?');
+  expect(l.model.seen()).toMatch(/## Project memory\n- Decision: We use the outbox/);
+  expect(l.model.seen()).toContain('by assistant) We use the outbox');
+  expect(l.model.seen()).toMatch(/permissions? to use .*forget/);
+  expect(await l.json(['search', 'outbox', '--kind', 'memory'])).toHaveLength(1);
+});

@@ -1,0 +1,40 @@
+import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
+import { isInitializeRequest } from '@modelcontextprotocol/sdk/types.js';
+import { forOtherClients } from '../sessions/hydrate.ts';
+import { callerOf, currentHome } from './caller.ts';
+
+const MAX_BYTES = 2_048;
+const PREAMBLE =
+  'leftoff keeps memory across sessions. Use recall for earlier work, remember for lasting facts, and save_state before stopping.\n';
+
+async function instructions(): Promise<string> {
+  const home = await currentHome();
+  const view = callerOf(home);
+  // The budget is in characters, which outside ASCII take more than a byte.
+  for (let budget = MAX_BYTES - PREAMBLE.length; budget > 300; budget = Math.floor(budget * 0.7)) {
+    const text = PREAMBLE + forOtherClients(home, view, budget);
+    if (Buffer.byteLength(text) <= MAX_BYTES) return text;
+  }
+  return PREAMBLE;
+}
+
+/**
+ * Clients other than Claude Code have no hooks, so they are hydrated in the answer to `initialize`.
+ * The SDK fixes its instructions before it knows who is calling, hence this goes around it. Call before `connect`.
+ */
+export function hydrateOnInitialize(transport: Transport): void {
+  const send = transport.send.bind(transport);
+  let pending: unknown;
+  transport.onmessage = (message) => {
+    if ('id' in message && isInitializeRequest(message) && message.params.clientInfo.name !== 'claude-code')
+      pending = message.id;
+  };
+  transport.send = async (message, options) => {
+    if (!('result' in message) || message.id !== pending) return send(message, options);
+    pending = undefined;
+    return send(
+      { ...message, result: { ...message.result, instructions: await instructions().catch(() => PREAMBLE) } },
+      options,
+    );
+  };
+}
