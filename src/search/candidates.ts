@@ -10,7 +10,7 @@ export type Term = {
   text: string;
   /** How rare it is among passages: BM25's inverse document frequency. */
   rarity: number;
-  /** Too common to list in full: it counts only where the query has no rarer term. */
+  /** Too common to list in full: it is looked for only in passages that have a rarer term too. */
   isCommon: boolean;
   /** How many passages of each owner hold it. */
   owners: Map<number, number>;
@@ -22,29 +22,30 @@ export type KeywordMatches = { terms: Term[]; matches: Match[]; phrase: Match[] 
 const OWNER = 'coalesce(passages.session, -2 * passages.save, -2 * passages.memory - 1)';
 const KEYWORD_MATCHES = 400;
 export const VECTOR_MATCHES = 200;
-const SKETCH_MATCHES = 1_000;
+const SKETCH_MATCHES = 2_500;
 /** A term in more passages than this says little, and ranking by it takes long. */
 const COMMON = 3_000;
 const FROM_TERMS = 'FROM terms CROSS JOIN passages ON passages.key = terms.rowid WHERE terms MATCH ?';
 
 export const passageCount = (db: Db): number => db.column<number>('SELECT coalesce(max(key), 0) FROM passages')[0] ?? 0;
 
-function describe(db: Db, text: string, total: number, filters: Filters): Term {
-  const [held = 0] = db.column<number>(
-    'SELECT count(*) FROM (SELECT 1 FROM terms WHERE terms MATCH ? LIMIT ?)',
-    quoted(text),
-    COMMON,
-  );
-  const rarity = Math.log(1 + (total - held + 0.5) / (held + 0.5));
-  if (held === COMMON) return { text, rarity: 0.01, isCommon: true, owners: new Map(), passages: new Set() };
+function rarityOf(db: Db, text: string, total: number): Pick<Term, 'rarity' | 'isCommon'> & { held: number } {
+  const sql = 'SELECT count(*) AS held, max(rowid) AS reach FROM (SELECT rowid FROM terms WHERE terms MATCH ? LIMIT ?)';
+  const { held = 0, reach = total } = db.get<{ held: number; reach: number }>(sql, quoted(text), COMMON) ?? {};
+  // How far the count had to go tells how common a term is, without counting them all.
+  const estimate = held === COMMON ? Math.min(total, (held * total) / reach) : held;
+  return { held, rarity: Math.log(1 + (total - estimate + 0.5) / (estimate + 0.5)), isCommon: held === COMMON };
+}
+
+function holders(db: Db, expression: string, filters: Filters): Pick<Term, 'owners' | 'passages'> {
   const { sql, values } = passageClause(filters);
   const list = `SELECT json_group_array(json_array(passages.key, ${OWNER})) ${FROM_TERMS} AND ${sql}`;
-  const pairs: [number, number][] = held
-    ? JSON.parse(db.column<string>(list, quoted(text), ...values)[0] as string)
+  const pairs: [number, number][] = expression
+    ? JSON.parse(db.column<string>(list, expression, ...values)[0] as string)
     : [];
   const owners = new Map<number, number>();
   for (const [, owner] of pairs) owners.set(owner, (owners.get(owner) ?? 0) + 1);
-  return { text, rarity, isCommon: false, owners, passages: new Set(pairs.map(([passage]) => passage)) };
+  return { owners, passages: new Set(pairs.map(([passage]) => passage)) };
 }
 
 function ranked(db: Db, expression: string, filters: Filters, limit: number): Match[] {
@@ -56,19 +57,29 @@ function ranked(db: Db, expression: string, filters: Filters, limit: number): Ma
 /** BM25's best passages for any of the query's terms, and those that hold the whole query word for word. */
 export function byKeyword(db: Db, query: string, filters: Filters): KeywordMatches {
   const total = passageCount(db);
-  const terms = termsOf(query).map((text) => describe(db, text, total, filters));
-  const telling = terms.filter((term) => term.owners.size);
-  const common = terms.filter((term) => term.isCommon);
-  const expression = (telling.length ? telling : common)
-    .map(({ text }) => quoted(text))
-    .join(telling.length ? ' OR ' : ' AND ');
-  const matches = expression ? ranked(db, expression, filters, KEYWORD_MATCHES) : [];
-  if (!telling.length)
-    for (const term of common)
-      Object.assign(term, {
-        passages: new Set(matches.map(({ passage }) => passage)),
-        owners: new Map(matches.map(({ owner }) => [owner, 1])),
-      });
+  const counted = termsOf(query).map((text) => ({ text, ...rarityOf(db, text, total) }));
+  const listed = counted.map((term) => ({
+    ...term,
+    ...holders(db, term.held && !term.isCommon ? quoted(term.text) : '', filters),
+  }));
+  const any = (terms: Term[]): string => terms.map(({ text }) => quoted(text)).join(' OR ');
+  const common = listed.filter((term) => term.isCommon).sort((a, b) => b.rarity - a.rarity);
+  const telling = any(listed.filter((term) => term.owners.size));
+  const expression = telling || any(common.slice(0, 1));
+  // Terms that are nearly everywhere add nothing to BM25 but time.
+  const helpers = common.filter((term) => term.rarity > 1).slice(0, 4);
+  const terms = listed.map((term) => {
+    if (!term.isCommon) return term;
+    const isCounted = helpers.includes(term) || (!telling && term === common[0]);
+    return isCounted
+      ? { ...term, ...holders(db, `${quoted(term.text)} AND (${expression})`, filters) }
+      : { ...term, rarity: 0 };
+  });
+  const alone = expression ? ranked(db, expression, filters, KEYWORD_MATCHES) : [];
+  const together = helpers.length ? ranked(db, `(${expression}) AND (${any(helpers)})`, filters, KEYWORD_MATCHES) : [];
+  const matches = [...new Map([...alone, ...together].map((match) => [match.passage, match])).values()].sort(
+    (a, b) => b.score - a.score,
+  );
   const words = wordsOf(query);
   const isPhrase = words.length > 1 && words.length <= 24 && terms.every((term) => term.isCommon || term.owners.size);
   return { terms, matches, phrase: isPhrase && matches.length ? ranked(db, `"${words.join(' ')}"`, filters, 50) : [] };
