@@ -190,4 +190,4 @@ function fail(root, command, error) {
   else process.exitCode = 1;
 }
 
-module.exports = { bundle, bundleScript, disable, fail, failHook, installDependencies, isNews, keepCode };
+module.exports = { bundle, bundleScript, disable, fail, failHook, installDependencies, isNews, keepCode, serveNothing };

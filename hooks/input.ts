@@ -44,7 +44,7 @@ export function formatOutput(event: string, { line, context, answer, plain }: Ho
   if (answer) return JSON.stringify({ decision: 'block', reason: answer });
   if (!line && !context) return '';
   return JSON.stringify({
-    systemMessage: line,
+    systemMessage: line || undefined,
     hookSpecificOutput: context ? { hookEventName: event, additionalContext: context } : undefined,
   });
 }

@@ -13,6 +13,7 @@ const APPROVED = [
   'recall',
   'context',
   'update_memory',
+  'get_environment',
 ];
 
 /** The server outlives `/clear`, so each call is told which session it belongs to. */

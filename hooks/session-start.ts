@@ -1,3 +1,4 @@
+import { briefOf } from '../src/environments/brief.ts';
 import type { Home } from '../src/home.ts';
 import { startBackground } from '../src/sessions/background.ts';
 import { capture, openSession, recoverProject } from '../src/sessions/capture.ts';
@@ -11,15 +12,22 @@ import {
   wasSavedLast,
 } from '../src/sessions/hydrate.ts';
 import { changeSession, type Session, sessionById, sessions } from '../src/store/sessions.ts';
-import { putTerminal, terminalByPid } from '../src/store/terminals.ts';
+import { terminalByPid } from '../src/store/terminals.ts';
 import { type HookInput, type HookOutput, soon } from './input.ts';
+import { claimTerminal } from './terminal.ts';
 
-function hydrate(home: Home, input: HookInput, session: Session, previous: Session | undefined): Hydration {
+function hydrate(
+  home: Home,
+  input: HookInput,
+  session: Session,
+  previous: Session | undefined,
+  taken: number,
+): Hydration {
   const view = viewOf(home.db, session);
   const caughtUp = (): Session => capture(home, input, { deadline: soon() })?.session ?? session;
   switch (input.fields.source) {
     case 'compact':
-      return afterCompaction(home, view, caughtUp());
+      return afterCompaction(home, view, caughtUp(), taken);
     case 'resume':
       return onResume(home, view, caughtUp());
     case 'fork':
@@ -34,18 +42,29 @@ function hydrate(home: Home, input: HookInput, session: Session, previous: Sessi
 
 export function sessionStart(home: Home, input: HookInput): HookOutput {
   const { db } = home;
-  const terminal = terminalByPid(db, input.pid);
-  const session = db.transaction(() => {
-    const opened = openSession(home, input);
-    if (opened) putTerminal(db, { pid: input.pid, session: input.id, environment: null });
-    if (opened?.endedAt) sessions.update(db, opened.key, { endedAt: null });
-    return opened;
-  });
-  if (!session) return {};
-  if (recoverProject(home, viewOf(db, session), soon())) startBackground(home);
-  const previous = terminal?.session === input.id ? undefined : sessionById(db, terminal?.session);
-  const { text, line, shown } = hydrate(home, input, session, previous);
+  const before = terminalByPid(db, input.pid)?.session;
+  const opened = openSession(home, input);
+  const wasChosen = before && input.fields.source !== 'resume' ? sessionById(db, before)?.cursor.chosen : undefined;
+  const { environment, problem } = claimTerminal(home, input, opened, wasChosen);
+  const session = environment || opened?.environment ? sessionById(db, input.id) : opened;
+  const view = session ? viewOf(db, session) : { worktree: input.cwd };
+  const brief = environment ? briefOf(home, view, environment) : '';
+  const notice = problem ?? (environment && `leftoff: environment ${environment.name}`);
+  if (!session) return { context: brief, line: notice };
+
+  if (session.endedAt) sessions.update(db, session.key, { endedAt: null });
+  if (recoverProject(home, view, soon())) startBackground(home);
+  const { text, line, shown } = hydrate(
+    home,
+    input,
+    session,
+    before === input.id ? undefined : sessionById(db, before),
+    brief.length + 1,
+  );
   if (shown || input.fields.source === 'compact')
     changeSession(db, session.id, ({ cursor }) => Object.assign(cursor, { shown }));
-  return { context: text, line };
+  return {
+    context: [brief, text].filter(Boolean).join('\n'),
+    line: [notice, line].filter(Boolean).join('\n') || undefined,
+  };
 }

@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError } from 'commander';
+import { initialEnvironment } from '../environments/choose.ts';
 import { type Home, openHome } from '../home.ts';
 import type { Viewpoint } from '../sessions/choose.ts';
 import { locate } from '../sessions/place.ts';
@@ -29,8 +30,10 @@ export const wholeNumber =
 export async function openHere(): Promise<{ home: Home; view: Viewpoint }> {
   const home = await openHome();
   const id = process.env.CLAUDE_CODE_SESSION_ID;
-  return {
-    home,
-    view: { ...locate(home.db, process.cwd()), session: id, environment: sessionById(home.db, id)?.environment },
-  };
+  const session = sessionById(home.db, id);
+  const environment = session ? session.environment : initialEnvironment(home.config, process.cwd())?.name;
+  return { home, view: { ...locate(home.db, process.cwd()), session: id, environment } };
 }
+
+export const untilInterrupted = (): Promise<unknown> =>
+  new Promise((done) => process.once('SIGINT', done).once('SIGTERM', done).once('SIGHUP', done));

@@ -19,7 +19,7 @@ import { printHits } from './search.ts';
 const NO_CLIENT = 'Claude Code was not found on PATH';
 /** LEFTOFF_HOME may name a folder that holds other things too. */
 const OUR_FILES =
-  /^(?:leftoff\.db.*|config\.(?:yaml|cache\.json)|sync\.json|statusline\.json|models|notices|disabled|dist|backups|background\.lock|sync\.lock)$/;
+  /^(?:leftoff\.db.*|config\.(?:yaml|cache\.json)|sync\.json|statusline\.json|switched|models|notices|disabled|dist|backups|background\.lock|sync\.lock)$/;
 
 async function fetchModel({ folder, config }: Home): Promise<boolean> {
   tell('Fetching the embedding model, unless it is here (23 MB)…');

@@ -4,6 +4,7 @@ import { Fault } from '../fault.ts';
 import { dataFolder } from '../paths.ts';
 import { explainStoreError } from '../store/open.ts';
 import { define } from './command.ts';
+import { addEnvironmentCommands } from './environments.ts';
 import { addExchangeCommands } from './exchange.ts';
 import { addInstallCommands } from './install.ts';
 import { addMemoryCommands } from './memory.ts';
@@ -25,6 +26,7 @@ function buildProgram(): Command {
     addWorkCommands,
     addSearchCommands,
     addMemoryCommands,
+    addEnvironmentCommands,
     addExchangeCommands,
     addInstallCommands,
   ])

@@ -5,6 +5,8 @@ import { type Config, DEFAULTS } from './settings.ts';
 
 type Cache = { stamp: string; config: Config };
 
+let latest: (Cache & { folder: string }) | undefined;
+
 export const configPath = (folder: string): string => join(folder, 'config.yaml');
 
 function readCache(path: string): Cache | undefined {
@@ -24,8 +26,11 @@ export async function loadConfig(folder: string): Promise<Config> {
   if (!stats) return DEFAULTS;
   const stamp = `${stats.ctimeMs} ${stats.size} ${Object.keys(DEFAULTS)}`;
   const cachePath = join(folder, 'config.cache.json');
-  const cache = readCache(cachePath);
-  if (cache?.stamp === stamp) return cache.config;
+  const cache = latest?.folder === folder && latest.stamp === stamp ? latest : readCache(cachePath);
+  if (cache?.stamp === stamp) {
+    latest = { ...cache, folder };
+    return cache.config;
+  }
 
   const { readConfig, settingsOf } = await import('./parse.ts');
   let config: Config;

@@ -21,6 +21,11 @@ function offsetOf(document: Document, path: PropertyKey[]): number {
   return 0;
 }
 
+/** A key with nothing under it counts as absent, except where that would grant more than an empty one. */
+function withoutBlanks(key: unknown, value: unknown): unknown {
+  return value ?? (key === 'allow' ? [] : key === 'omega' || key === 'disabled' ? null : undefined);
+}
+
 /** Throws a Fault that names the line and key, and never quotes a value: it could be a secret. */
 export function parseConfig(text: string, path: string): ConfigFile {
   const lineCounter = new LineCounter();
@@ -31,8 +36,7 @@ export function parseConfig(text: string, path: string): ConfigFile {
   if (error) throw fault(error.pos[0], `not valid YAML (${error.code.toLowerCase().replaceAll('_', ' ')})`);
   let value: unknown;
   try {
-    // A key with nothing under it, such as a list whose items are commented out, counts as absent.
-    value = document.toJS({ reviver: (_, inner) => inner ?? undefined }) ?? {};
+    value = document.toJS({ reviver: withoutBlanks }) ?? {};
   } catch (cause) {
     throw fault(0, messageOf(cause));
   }

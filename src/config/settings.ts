@@ -15,6 +15,20 @@ export type Embedding = {
   api_key_env?: string;
 };
 
+/** An environment's rules. Its servers are left out: they may hold secrets, and only the relay needs them. */
+export type Environment = {
+  name: string;
+  description?: string;
+  paths: string[];
+  omega: boolean;
+  directive?: string;
+  networks: { allowed: string[]; forbidden: string[] };
+  /** Whatever else stands under `context`, a line each. */
+  facts?: string;
+  colour?: string;
+  icon?: string;
+};
+
 /** The settings that hooks need. They hold no secret, so they can be cached on disk. */
 export type Config = {
   hydrate: 'auto' | 'full' | 'pointer' | 'off';
@@ -24,6 +38,8 @@ export type Config = {
   recall_on_prompt: boolean;
   warn: Warnings;
   embedding: Embedding;
+  environments: Environment[];
+  default_environment?: string;
   /** Why the file as it is now was not applied. */
   problem?: string;
 };
@@ -36,4 +52,5 @@ export const DEFAULTS: Config = {
   recall_on_prompt: true,
   warn: { warning: 70, critical: 85, break_percent: 50, break_tokens: 150_000 },
   embedding: { model: 'Xenova/all-MiniLM-L6-v2' },
+  environments: [],
 };

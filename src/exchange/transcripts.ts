@@ -1,3 +1,4 @@
+import { environmentOfFolder } from '../environments/choose.ts';
 import { Fault } from '../fault.ts';
 import type { Home } from '../home.ts';
 import { capture, endSession, type Source } from '../sessions/capture.ts';
@@ -12,7 +13,11 @@ export function importTranscript(home: Home, path: string): Outcome {
   const header = identify(path);
   if (header === 'subagent') return { added: 0, skipped: "a subagent's part of another session" };
   if (!header) throw new Fault('no conversation found: it is not a transcript, or not UTF-8');
-  const source: Source = { ...header, transcript: path };
+  const source: Source = {
+    ...header,
+    transcript: path,
+    environment: environmentOfFolder(home.config, header.cwd)?.name,
+  };
   const before = sessionById(home.db, header.id)?.cursor.next ?? 0;
   const captured = terminalOf(home.db, header.id) ? capture(home, source) : endSession(home, source);
   if (!captured || (captured.session.cursor.disabled && !captured.session.cursor.next))

@@ -13,11 +13,11 @@ export async function currentHome(): Promise<Home> {
   return { ...opened, config: await loadConfig(opened.folder) };
 }
 
+export const projectFolder = (): string => process.env.CLAUDE_PROJECT_DIR ?? process.cwd();
+
 /** Who is calling: the session that a hook named, else the one in the terminal that started us, else just the folder. */
-export function callerOf(home: Home, sessionId?: string): Viewpoint {
+export function callerOf(home: Home, sessionId?: string, environment: string | null = null): Viewpoint {
   const id = sessionId || terminalByPid(home.db, process.ppid)?.session;
   const session = sessionById(home.db, id);
-  return session
-    ? viewOf(home.db, session)
-    : { ...locate(home.db, process.env.CLAUDE_PROJECT_DIR ?? process.cwd()), session: id };
+  return session ? viewOf(home.db, session) : { ...locate(home.db, projectFolder()), session: id, environment };
 }

@@ -1,28 +1,34 @@
 import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
 import { isInitializeRequest } from '@modelcontextprotocol/sdk/types.js';
+import { findEnvironment } from '../environments/choose.ts';
 import { forOtherClients } from '../sessions/hydrate.ts';
+import { gist } from '../text/clip.ts';
 import { callerOf, currentHome } from './caller.ts';
 
 const MAX_BYTES = 2_048;
 const PREAMBLE =
   'leftoff keeps memory across sessions. Use recall for earlier work, remember for lasting facts, and save_state before stopping.\n';
 
-async function instructions(): Promise<string> {
+async function instructions(environment: string | null): Promise<string> {
   const home = await currentHome();
-  const view = callerOf(home);
+  const view = callerOf(home, undefined, environment);
+  const rules = findEnvironment(home.config, environment);
+  const opening =
+    PREAMBLE +
+    (rules ? `Environment: ${rules.name}. ${gist(rules.directive ?? '', 300)} get_environment has its rules.\n` : '');
   // The budget is in characters, which outside ASCII take more than a byte.
-  for (let budget = MAX_BYTES - PREAMBLE.length; budget > 300; budget = Math.floor(budget * 0.7)) {
-    const text = PREAMBLE + forOtherClients(home, view, budget);
+  for (let budget = MAX_BYTES - opening.length; budget > 300; budget = Math.floor(budget * 0.7)) {
+    const text = opening + forOtherClients(home, view, budget);
     if (Buffer.byteLength(text) <= MAX_BYTES) return text;
   }
-  return PREAMBLE;
+  return opening;
 }
 
 /**
  * Clients other than Claude Code have no hooks, so they are hydrated in the answer to `initialize`.
  * The SDK fixes its instructions before it knows who is calling, hence this goes around it. Call before `connect`.
  */
-export function hydrateOnInitialize(transport: Transport): void {
+export function hydrateOnInitialize(transport: Transport, environment: () => Promise<string | null>): void {
   const send = transport.send.bind(transport);
   let pending: unknown;
   transport.onmessage = (message) => {
@@ -33,7 +39,15 @@ export function hydrateOnInitialize(transport: Transport): void {
     if (!('result' in message) || message.id !== pending) return send(message, options);
     pending = undefined;
     return send(
-      { ...message, result: { ...message.result, instructions: await instructions().catch(() => PREAMBLE) } },
+      {
+        ...message,
+        result: {
+          ...message.result,
+          instructions: await environment()
+            .then(instructions)
+            .catch(() => PREAMBLE),
+        },
+      },
       options,
     );
   };

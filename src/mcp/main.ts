@@ -1,23 +1,27 @@
 import { Server } from '@modelcontextprotocol/sdk/server/index.js';
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
-import { CallToolRequestSchema, type CallToolResult, ListToolsRequestSchema } from '@modelcontextprotocol/sdk/types.js';
+import type { Request, Result } from '@modelcontextprotocol/sdk/types.js';
 import { version } from '../../package.json';
+import { loadConfig } from '../config/load.ts';
 import { messageOf } from '../fault.ts';
 import { refreshPlugin } from '../install/plugin.ts';
 import { dataFolder } from '../paths.ts';
+import { type Extra, RELAY_CAPABILITIES } from '../relay/downstream.ts';
 import { explainStoreError } from '../store/open.ts';
-import { type Fields, string } from '../transcript/fields.ts';
+import { type Fields, fields, string } from '../transcript/fields.ts';
 import { callerOf, currentHome } from './caller.ts';
+import { createSwitchboard, GUARD_CALL } from './environment.ts';
+import { environmentTools } from './environment-tools.ts';
 import { hydrateOnInitialize } from './instructions.ts';
 import { memoryTools } from './memory-tools.ts';
 import { stateTools } from './state-tools.ts';
 import { type Tool, textResult } from './tool.ts';
 import { answerToolBatch, followOwnSession, WATCH_CONTEXT } from './watch-context.ts';
 
-async function callOwn(tool: Tool, { session_id, ...input }: Fields): Promise<CallToolResult> {
+async function callOwn(tool: Tool, { session_id, ...input }: Fields, environment: string | null): Promise<Result> {
   try {
     const home = await currentHome();
-    return textResult(await tool.call(home, callerOf(home, string(session_id)), input));
+    return textResult(await tool.call(home, callerOf(home, string(session_id), environment), input));
   } catch (error) {
     return textResult(messageOf(explainStoreError(error, dataFolder())), true);
   }
@@ -25,18 +29,42 @@ async function callOwn(tool: Tool, { session_id, ...input }: Fields): Promise<Ca
 
 /** Serves MCP on stdio until the client goes away. */
 export async function main(): Promise<void> {
-  const isOff = process.env.LEFTOFF_DISABLE === '1';
-  const tools = isOff ? [] : [...stateTools, ...memoryTools];
-  const server = new Server({ name: 'leftoff', version }, { capabilities: { tools: {} } });
-  server.setRequestHandler(ListToolsRequestSchema, () => ({ tools: tools.map(({ definition }) => definition) }));
-  server.setRequestHandler(CallToolRequestSchema, async ({ params: { name, arguments: input = {} } }) => {
+  // Declaring resources and prompts adds tools of the client's own, which someone with no environments has no use for.
+  const relays = await loadConfig(dataFolder()).then(
+    ({ environments }) => environments.length > 0,
+    () => false,
+  );
+  const server = new Server(
+    { name: 'leftoff', version },
+    { capabilities: relays ? RELAY_CAPABILITIES : { tools: { listChanged: true } } },
+  );
+  const board = createSwitchboard(server);
+  const tools = [...stateTools, ...memoryTools, ...environmentTools(board)];
+
+  async function answer(request: Request, extra: Extra): Promise<Result> {
+    if (request.method === 'tools/list') {
+      await board.refresh();
+      await board.relay.ready();
+      board.listed();
+      return { tools: [...tools.map(({ definition }) => definition), ...board.relay.tools()] };
+    }
+    const [name, input] =
+      request.method === 'tools/call' ? [request.params?.name, fields(request.params?.arguments)] : [undefined, {}];
     if (name === WATCH_CONTEXT) return textResult(await answerToolBatch(input));
+    if (name === GUARD_CALL) return textResult(await board.guard(input));
     const tool = tools.find(({ definition }) => definition.name === name);
-    return tool ? callOwn(tool, input) : textResult(`There is no tool named ${name}.`, true);
-  });
+    return tool ? callOwn(tool, input, await board.refresh()) : board.handle(request, extra);
+  }
+  server.removeRequestHandler('logging/setLevel');
+  server.fallbackRequestHandler = answer;
+
   const transport = new StdioServerTransport();
-  if (!isOff) hydrateOnInitialize(transport);
+  hydrateOnInitialize(transport, board.refresh);
   await server.connect(transport);
-  process.stdin.on('end', () => setTimeout(() => process.exit(), 50));
-  if (!isOff) await Promise.allSettled([followOwnSession(), Promise.resolve().then(refreshPlugin)]);
+  const leave = (): unknown =>
+    Promise.all([board.relay.close(), new Promise((done) => setTimeout(done, 50))]).finally(() => process.exit());
+  process.stdin.on('end', leave);
+  process.stdout.on('error', leave);
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, leave);
+  await Promise.allSettled([followOwnSession(), Promise.resolve().then(refreshPlugin)]);
 }

@@ -32,7 +32,7 @@ export async function followOwnSession(): Promise<void> {
 
 async function measure(input: Fields): Promise<string> {
   const source = { id: string(input.session_id), cwd: string(input.cwd), transcript: string(input.transcript_path) };
-  if (input.agent_id || !source.id || process.env.LEFTOFF_DISABLE === '1') return '';
+  if (input.agent_id || !source.id) return '';
   const home = await currentHome();
   const captured = capture(home, source, { deadline: 0 });
   if (!captured) return '';

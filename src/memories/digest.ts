@@ -94,7 +94,8 @@ export function memoryDigest(
   const kinds = ['todo', 'decision', 'gotcha'].map((kind) => fresh(`kind = '${kind}' AND NOT pinned`));
   // Taken in turns, so that many todos cannot crowd the decisions out.
   const inTurns = Array.from({ length: 8 }, (_, index) => kinds.flatMap((list) => list[index] ?? [])).flat();
-  const wanted = [...fresh("pinned AND kind <> 'skill'"), ...inTurns];
+  // An environment's pinned knowledge comes with its rules.
+  const wanted = [...fresh("pinned AND kind <> 'skill' AND environment IS NULL"), ...inTurns];
   const heading = '## Project memory';
   const skills = listed('Skills (recall gives their steps)', top("kind = 'skill'").map(skillName), budget / 6);
   const chosen = new Set(

@@ -106,12 +106,13 @@ export function afterClear(home: Home, view: Viewpoint, cleared: Session | undef
   });
 }
 
-export function afterCompaction(home: Home, view: Viewpoint, session: Session): Hydration {
+/** `taken` is how much of the hook's room something else has used. */
+export function afterCompaction(home: Home, view: Viewpoint, session: Session, taken = 0): Hydration {
   const own = session.spans.length ? session : undefined;
   return assemble(home, view, () => ({
     session: own,
     whole: true,
-    budget: BUDGETS.full,
+    budget: BUDGETS.full - taken,
     listOthers: false,
     memoryBudget: BUDGETS.hook - BUDGETS.full - 2,
   }));

@@ -1,11 +1,13 @@
 import { BUDGETS, FRAME_LENGTH, frame, renderWork, type Work } from '../handoff/render.ts';
 import type { Home } from '../home.ts';
+import type { Filters } from '../search/filters.ts';
 import { type ModelSource, search } from '../search/search.ts';
 import type { Db } from '../store/driver.ts';
 import { idRange, shortId } from '../store/meta.ts';
 import { projectByKey } from '../store/projects.ts';
 import { nameKey, type Save, saveById, saves } from '../store/saves.ts';
 import { noteShown, type Session, STANDING, sessionById, sessions } from '../store/sessions.ts';
+import { isLive } from '../store/terminals.ts';
 import { gist } from '../text/clip.ts';
 import { ago } from '../text/time.ts';
 import { candidates, choose, type Viewpoint } from './choose.ts';
@@ -30,18 +32,23 @@ export function byId(db: Db, id: string): Target[] {
 }
 
 /** A whole name here, an id, a whole name with no project, then a part of a name. */
-export function byName(db: Db, view: Viewpoint, words: string): Target[] {
-  const key = nameKey(words);
-  const clause =
-    'WHERE name_key IS NOT NULL AND NOT replaced AND (project = ? OR project IS NULL) AND instr(name_key, ?) ORDER BY at DESC LIMIT 200';
-  const named = saves.select(db, clause, view.project?.key, key);
-  const whole = saves.select(
-    db,
-    'WHERE name_key = ? AND NOT replaced AND (project = ? OR project IS NULL) ORDER BY project IS NULL LIMIT 1',
-    key,
-    view.project?.key,
+export function byName(db: Db, view: Viewpoint, words: string, environment?: string): Target[] {
+  const [scope, value] = environment
+    ? ['environment = ?', environment]
+    : ['(project = ? OR project IS NULL)', view.project?.key];
+  const named = (test: string, rest: string): Save[] =>
+    saves.select(
+      db,
+      `WHERE name_key IS NOT NULL AND NOT replaced AND ${scope} AND ${test} ${rest}`,
+      value,
+      nameKey(words),
+    );
+  const whole = named('name_key = ?', 'ORDER BY project IS NULL, at DESC LIMIT 1');
+  return (
+    [whole, byId(db, words.toLowerCase()), named('instr(name_key, ?)', 'ORDER BY at DESC LIMIT 200')].find(
+      (targets) => targets.length,
+    ) ?? []
   );
-  return [whole, byId(db, words.toLowerCase()), named].find((targets) => targets.length) ?? [];
 }
 
 /** The latest work here. Asked for by hand, that includes other worktrees' work and saves made outside a session. */
@@ -59,38 +66,55 @@ function latest(home: Home, view: Viewpoint): Target[] {
   return target ? [target] : [];
 }
 
-/** Reads the words as a name, a part of one, then a query: in this project first, then anywhere. */
-export async function lookUp(home: Home, view: Viewpoint, raw: string, model: ModelSource): Promise<Lookup> {
+/** The latest work in an environment, in any project. */
+function latestIn({ db }: Home, view: Viewpoint, environment: string): Target[] {
+  const order = `ORDER BY standing > ${STANDING.aside} DESC, active_at DESC LIMIT 10`;
+  const session = sessions
+    .select(
+      db,
+      `WHERE environment = ? AND id IS NOT ? AND standing > ${STANDING.empty} ${order}`,
+      environment,
+      view.session,
+    )
+    .find((it) => !isLive(db, it));
+  const [save] = saves.select(
+    db,
+    "WHERE environment = ? AND kind = 'save' AND NOT replaced AND session IS NULL ORDER BY at DESC LIMIT 1",
+    environment,
+  );
+  const target = save && save.at > (session?.activeAt ?? 0) ? save : session;
+  return target ? [target] : [];
+}
+
+/** Reads the words as a name, a part of one, then a query: in this project or the given environment first, then anywhere. */
+export async function lookUp(
+  home: Home,
+  view: Viewpoint,
+  raw: string,
+  model: ModelSource,
+  environment?: string,
+): Promise<Lookup> {
   const { db } = home;
   const words = raw
     .trim()
     .replace(/^["'“‘]([\s\S]*)["'”’]$/, '$1')
     .trim();
-  if (!words) return { targets: latest(home, view) };
-  const named = byName(db, view, words);
+  if (!words) return { targets: environment ? latestIn(home, view, environment) : latest(home, view) };
+  const named = byName(db, view, words, environment);
   if (named.length) return { targets: named };
-  const find = (project?: number | null): ReturnType<typeof search> =>
-    search(
-      home,
-      words,
-      {
-        project,
-        within: project === undefined ? undefined : (view.environment ?? null),
-        kinds: ['save', 'session'],
-        except: view.session,
-        limit: 4,
-      },
-      model,
-    );
+  const find = (scope: Filters): ReturnType<typeof search> =>
+    search(home, words, { ...scope, kinds: ['save', 'session'], except: view.session, limit: 4 }, model);
   const targetsOf = ({ hits }: Awaited<ReturnType<typeof search>>): Target[] =>
     hits.flatMap(({ id, kind }) => (kind === 'save' ? saveById(db, id) : sessionById(db, id)) ?? []);
-  const here = await find(view.project?.key ?? null);
+  const here = await find(
+    environment ? { environment } : { project: view.project?.key ?? null, within: view.environment ?? null },
+  );
   const [best, ...runnersUp] = targetsOf(here);
   if (best)
     return here.isSure
       ? { targets: [best], runnersUp, note: here.note }
       : { targets: [], runnersUp: [best, ...runnersUp], note: here.note };
-  return { targets: [], runnersUp: targetsOf(await find()), note: here.note };
+  return { targets: [], runnersUp: targetsOf(await find({})), note: here.note };
 }
 
 function targetLine(db: Db, view: Viewpoint, target: Target): string {

@@ -23,6 +23,8 @@ export type Cursor = {
   /** The time of the last line read. */
   at?: number;
   scripted?: boolean;
+  /** Its environment was asked for by name, so it outlasts LEFTOFF_ENV on resume. */
+  chosen?: boolean;
   /** Nothing is stored until the next turn. */
   muted?: boolean;
   /** It asked to forget something, which a later summary of its context could repeat. */

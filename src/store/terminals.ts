@@ -41,12 +41,15 @@ export const terminalOf = (db: Db, session: string): Terminal | undefined =>
 
 export function putTerminal(db: Db, terminal: Omit<Terminal, 'born' | 'seenAt'>): void {
   const { pid, session, environment } = terminal;
-  db.run(
-    'DELETE FROM terminals WHERE seen_at < ? AND session NOT IN (SELECT id FROM sessions WHERE ended_at IS NULL)',
+  for (const old of db.all<Terminal>(
+    `SELECT ${COLUMNS} FROM terminals WHERE seen_at < ? LIMIT 20`,
     Date.now() - 24 * HOUR,
-  );
+  )) {
+    if (!isRunning(old)) db.run('DELETE FROM terminals WHERE pid = ?', old.pid);
+  }
   db.run(
-    'INSERT OR REPLACE INTO terminals VALUES (?, ?, ?, ?, ?)',
+    `INSERT INTO terminals (pid, born, session, environment, seen_at) VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
+    SET born = excluded.born, session = excluded.session, environment = excluded.environment, seen_at = excluded.seen_at`,
     pid,
     birthOf(pid) ?? '',
     session,

@@ -2,7 +2,7 @@ import type { Happening } from './events.ts';
 import { kept } from './fields.ts';
 
 const WRAPPER =
-  /<(system-reminder|system[_-]instructions?|ide_\w{1,30}|local-command-\w{1,10}|bash-(?:input|stdout|stderr)|(?:task|agent|bash)-notification|teammate-message|user-prompt-submit-hook|environment_context|user_instructions|turn_aborted|skill|leftoff)(?: [^>\n]{0,200})?>[\s\S]*?(?:<\/\1>|$)/g;
+  /<(system-reminder|system[_-]instructions?|ide_\w{1,30}|local-command-\w{1,10}|bash-(?:input|stdout|stderr)|(?:task|agent|bash)-notification|teammate-message|user-prompt-submit-hook|environment_context|user_instructions|turn_aborted|skill|leftoff(?:-environment)?)(?: [^>\n]{0,200})?>[\s\S]*?(?:<\/\1>|$)/g;
 const NOT_TYPED =
   /^(?:Tool loaded\.$|\{"task_id":|Caveat: The messages below|Stop hook feedback:|Unknown (?:slash command|skill):)/;
 const PLAN_OPENING = 'Implement the following plan:';
@@ -40,6 +40,7 @@ export function readPrompt(raw: string): Prompt {
     const [plan] = text.slice(PLAN_OPENING.length).split('If you need specific details from before exiting plan mode');
     return { happening: { kind: 'plan', text: kept(plan) } };
   }
+  if (/^(?:ss|rs)$/i.test(text)) return { ours: true };
   const words = ownWords(text);
   return words ? { happening: { kind: 'said', text: words, how: 'typed' } } : {};
 }

@@ -7,8 +7,8 @@ import { expect } from 'vitest';
 import { packageRoot } from '../../src/paths.ts';
 import { run, scratch, write } from './scratch.ts';
 import { scriptedModel } from './scripted-model.ts';
+import { TOOLS } from './servers.ts';
 
-export const TOOLS = join(packageRoot, 'test', 'tools', 'node_modules');
 const BINARY = join(TOOLS, '@anthropic-ai', `claude-code-${process.platform}-${process.arch}`, 'claude');
 
 export const ours = (tool) => `mcp__plugin_leftoff_leftoff__${tool}`;

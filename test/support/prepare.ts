@@ -7,6 +7,7 @@ import { loadModel } from '../../src/search/model.ts';
 /** Fetches the real model once, and builds the bundles before the tests race to. */
 export async function setup() {
   await loadModel(join(packageRoot, '.cache'), DEFAULTS.embedding, { download: true });
-  const { bundle } = createRequire(import.meta.url)('../../bin/bootstrap.js');
+  const { bundle, bundleScript } = createRequire(import.meta.url)('../../bin/bootstrap.js');
   for (const name of ['hook', 'cli', 'mcp', 'embedder']) bundle(packageRoot, name);
+  bundleScript(packageRoot, 'test/support/upstream.ts');
 }
