@@ -2,10 +2,12 @@ import { cpus } from 'node:os';
 import { cachedModel } from './cached-model.ts';
 import { hookRows } from './hooks.ts';
 import type { Row } from './measure.ts';
+import { relayRows } from './relay.ts';
 import { searchRows } from './search.ts';
 
 const PARTS: Record<string, () => Promise<Row[]>> = {
   hooks: hookRows,
+  relay: relayRows,
   search: () => searchRows(100_000),
   'search-1m': () => searchRows(1_000_000),
 };

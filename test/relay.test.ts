@@ -246,7 +246,7 @@ describe('leftoff relay', () => {
     const direct = await conformance(s, url);
     s.configure(JSON.stringify({ environments: { lab: { servers: { up: { url } } } } }));
     const through = await conformance(s, await startRelay(s, ['lab', '--no-prefix'], TOKEN));
-    console.log(kind, direct.length, through.length);
+
     expect(direct.length).toBeGreaterThanOrEqual(least);
     expect(direct.filter((name) => !through.includes(name))).toEqual([]);
   });

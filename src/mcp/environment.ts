@@ -2,7 +2,7 @@ import type { Server } from '@modelcontextprotocol/sdk/server/index.js';
 import type { Request, Result } from '@modelcontextprotocol/sdk/types.js';
 import { watch } from 'chokidar';
 import { configPath } from '../config/load.ts';
-import type { Environment } from '../config/settings.ts';
+import type { Config, Environment } from '../config/settings.ts';
 import { assertMayEnter, isInAgentShell } from '../environments/agent.ts';
 import { initialEnvironment } from '../environments/choose.ts';
 import { markServed, setEnvironment, switchSignal } from '../environments/switch.ts';
@@ -45,6 +45,7 @@ export function createSwitchboard(server: Server): Switchboard {
   let chosen: string | undefined;
   let isOurTerminal = false;
   let listedAt = 0;
+  let initial: { config: Config; name: string | null } | undefined;
 
   function nameNow({ db, config }: Home): string | null {
     // Our parent cannot change, so its start time needs checking only once.
@@ -53,9 +54,12 @@ export function createSwitchboard(server: Server): Switchboard {
       ? db.column<string | null>('SELECT environment FROM terminals WHERE pid = ?', process.ppid)
       : [];
     if (stored !== undefined || chosen) return stored ?? chosen ?? null;
-    const initial = initialEnvironment(config, projectFolder());
-    if (initial) assertMayEnter(initial, () => !isInAgentShell(db));
-    return initial?.name ?? null;
+    if (initial?.config !== config) {
+      const environment = initialEnvironment(config, projectFolder());
+      if (environment) assertMayEnter(environment, () => !isInAgentShell(db));
+      initial = { config, name: environment?.name ?? null };
+    }
+    return initial.name;
   }
 
   /** Whatever fails here leaves no environment, and so no relayed tool. */

@@ -25,7 +25,16 @@ type Evidence = {
  * Fitted by softmax regression on the tuning sets, then rounded. Scores are added, not ranks:
  * reciprocal rank fusion lets a stray word outvote a clear match by meaning, and measured lower.
  */
-const WEIGHTS = { cosine: 6.5, both: 7, support: 5.5, together: 2, nearby: 4, throughout: 2.5, phrase: 2, size: -0.75 };
+const WEIGHTS = {
+  cosine: 6.5,
+  both: 6.5,
+  support: 5.5,
+  together: 3,
+  nearby: 3.75,
+  throughout: 2,
+  phrase: 2,
+  size: -0.7,
+};
 /** At most this much for being new, and for being important: enough to settle a near tie and no more. */
 const NUDGE = 0.2;
 const FINALISTS = 60;

@@ -97,12 +97,15 @@ test('a switch changes the tools within the turn, and a call to the old environm
   await untilServing(l, ui, ['nas']);
   const both = { tools: [[ours('set_environment'), { environment: 'writing' }], ...l.writing('nas', 'homelab').tools] };
   await ui.turn('Switch', both, l.writing('nas', 'homelab'), {});
-  expect(l.servers()).toEqual(['blog', 'notes']);
+  // The client keeps old definitions in its cached prompt, but no longer calls them.
+  expect(l.servers()).toEqual(expect.arrayContaining(['blog', 'notes']));
+  expect(l.model.seen()).toMatch(
+    /Refused: the environment writing has no tool nas__write_file[\s\S]*No such tool available: \w+nas__/,
+  );
   expect(l.wrote('homelab')).toBe(false);
 
-  await ui.turn('rs homelab', l.writing('blog', 'writing'), {});
-  expect(l.servers()).toEqual(['nas']);
-  expect(l.wrote('writing')).toBe(false);
+  await ui.turn('rs homelab', l.writing('nas', 'homelab'), l.writing('blog', 'writing'), {});
+  expect([l.wrote('homelab'), l.wrote('writing')]).toEqual([true, false]);
 });
 
 test('in an omega environment every call asks, whatever the allow rules, except a safe one', async () => {
@@ -117,8 +120,8 @@ test('in an omega environment every call asks, whatever the allow rules, except 
   await ui.submit('Write');
   await ui.shows(/prod is an omega environment[\s\S]*Do you want to proceed/);
   expect(l.wrote('prod')).toBe(false);
-  ui.keys('Enter');
-  await ui.shows('It is written.');
+  // The dialog ignores keys for a moment after it opens.
+  await eventually(() => ui.keys('Enter') || ui.screen()).toContain('It is written.');
   expect(l.wrote('prod')).toBe(true);
 
   l.model.say(l.writing('db', 'prod', 'unattended'), {});
