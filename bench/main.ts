@@ -1,24 +1,36 @@
 import { cpus } from 'node:os';
+import { resolve } from 'node:path';
+import { parseArgs } from 'node:util';
 import { cachedModel } from './cached-model.ts';
 import { hookRows } from './hooks.ts';
+import { importRows, realRows } from './import.ts';
 import type { Row } from './measure.ts';
 import { relayRows } from './relay.ts';
 import { searchRows } from './search.ts';
+import { syncRows } from './sync.ts';
 
-const PARTS: Record<string, () => Promise<Row[]>> = {
-  hooks: hookRows,
-  relay: relayRows,
-  search: () => searchRows(100_000),
-  'search-1m': () => searchRows(1_000_000),
-};
-
-/** `npm run bench -- [part…]` prints one table. Every figure is compared within this run. */
+/** `npm run bench -- [part…] [--transcripts FOLDER]` prints one table. Every figure is compared within this run. */
 export async function main(args: string[]): Promise<void> {
+  const { values, positionals } = parseArgs({
+    args,
+    allowPositionals: true,
+    options: { transcripts: { type: 'string' } },
+  });
+  const parts: Record<string, () => Row[] | Promise<Row[]>> = {
+    hooks: hookRows,
+    search: () => searchRows(100_000),
+    relay: relayRows,
+    import: importRows,
+    real: () => (values.transcripts ? realRows(resolve(values.transcripts)) : []),
+    sync: syncRows,
+  };
+  const all = { ...parts, 'search-1m': () => searchRows(1_000_000) } as typeof parts;
   await cachedModel();
   console.log(`Node ${process.version}, ${cpus().length} × ${cpus()[0]?.model}. Times are in milliseconds.\n`);
   console.log('| | Measured | Target | |\n|---|---|---|---|');
-  for (const name of args.length ? args : Object.keys(PARTS).filter((part) => part !== 'search-1m')) {
-    for (const { what, measured, target, met } of (await PARTS[name]?.()) ?? []) {
+  for (const name of positionals.length ? positionals : Object.keys(parts)) {
+    if (!all[name]) throw new Error(`The parts are ${Object.keys(all).join(', ')}.`);
+    for (const { what, measured, target, met } of await all[name]()) {
       console.log(`| ${what} | ${measured} | ${target} | ${met === undefined ? '' : met ? 'met' : 'missed'} |`);
     }
   }

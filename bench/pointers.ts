@@ -1,7 +1,7 @@
 import { appendFileSync, mkdirSync, readFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { DEFAULTS } from '../src/config/settings.ts';
-import { findSources } from '../src/exchange/import.ts';
+import { findSources } from '../src/exchange/discover.ts';
 import { pointersFor } from '../src/search/pointers.ts';
 import { capture } from '../src/sessions/capture.ts';
 import { viewOf } from '../src/sessions/choose.ts';

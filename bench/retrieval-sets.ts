@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
-import { findSources, importAll } from '../src/exchange/import.ts';
+import { findSources } from '../src/exchange/discover.ts';
+import { importAll } from '../src/exchange/import.ts';
 import type { Home } from '../src/home.ts';
 import { indexSession } from '../src/search/passages.ts';
 import { blankSession, commitSession } from '../src/sessions/capture.ts';
@@ -42,9 +43,11 @@ export function addChats(home: Home, chats: Chat[]): void {
 }
 
 function coding(data: string): Haystack[] {
-  const sources = findSources([join(data, 'transcripts')]).filter(({ path }) => !/Irrlicht|codex/.test(path));
+  const sources = findSources([join(data, 'transcripts')]).filter(
+    ({ path }) => path.endsWith('.jsonl') && !/Irrlicht|codex/.test(path),
+  );
   const queries = jsonLines<Query>(readFileSync(join(data, 'labels', 'search.jsonl'), 'utf8'));
-  return [{ fill: (home) => importAll(home, sources, () => undefined), queries }];
+  return [{ fill: (home) => importAll(home, sources), queries }];
 }
 
 function locomo(data: string): Haystack[] {

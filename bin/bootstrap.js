@@ -9,7 +9,7 @@ const ENTRIES = {
   embedder: { entry: 'src/search/embedder.ts', external: [] },
   cli: { entry: 'src/cli/main.ts', external: [] },
 };
-const NEVER_BUNDLED = ['@huggingface/transformers', 'sqlite-vec', 'tiktoken', '@photostructure/sqlite'];
+const NEVER_BUNDLED = ['pg', '@huggingface/transformers', 'sqlite-vec', 'tiktoken', '@photostructure/sqlite'];
 const DAY = 86_400_000;
 
 const home = () => resolve(process.env.LEFTOFF_HOME || join(os.homedir(), '.leftoff'));

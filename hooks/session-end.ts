@@ -1,12 +1,14 @@
 import type { Home } from '../src/home.ts';
-import { startBackground } from '../src/sessions/background.ts';
+import { embedInBackground, startBackground } from '../src/sessions/background.ts';
 import { endSession } from '../src/sessions/capture.ts';
-import { countWaiting } from '../src/store/passages.ts';
+import { syncSoon } from '../src/sync/trigger.ts';
 import { type HookInput, type HookOutput, soon } from './input.ts';
 
 /** The client allows about 1.5 seconds. A detached child outlives it. */
 export function sessionEnd(home: Home, input: HookInput): HookOutput {
   const captured = endSession(home, input, soon());
-  if (captured?.behind || (captured && countWaiting(home.db, 1))) startBackground(home);
+  if (captured?.behind) startBackground(home);
+  else if (captured) embedInBackground(home);
+  syncSoon(home);
   return {};
 }

@@ -13,6 +13,7 @@ import {
 } from '../src/sessions/hydrate.ts';
 import { changeSession, type Session, sessionById, sessions } from '../src/store/sessions.ts';
 import { terminalByPid } from '../src/store/terminals.ts';
+import { syncBeforeHydrating } from '../src/sync/trigger.ts';
 import { type HookInput, type HookOutput, soon } from './input.ts';
 import { claimTerminal } from './terminal.ts';
 
@@ -40,7 +41,7 @@ function hydrate(
   }
 }
 
-export function sessionStart(home: Home, input: HookInput): HookOutput {
+export async function sessionStart(home: Home, input: HookInput): Promise<HookOutput> {
   const { db } = home;
   const before = terminalByPid(db, input.pid)?.session;
   const opened = openSession(home, input);
@@ -53,6 +54,7 @@ export function sessionStart(home: Home, input: HookInput): HookOutput {
   if (!session) return { context: brief, line: notice };
 
   if (session.endedAt) sessions.update(db, session.key, { endedAt: null });
+  if (input.fields.source === 'startup') await syncBeforeHydrating(home);
   if (recoverProject(home, view, soon())) startBackground(home);
   const { text, line, shown } = hydrate(
     home,

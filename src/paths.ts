@@ -24,3 +24,6 @@ export function within(folder: string, path: string): string | undefined {
   const inner = relative(folder, path);
   return inner === '..' || inner.startsWith(`..${sep}`) || isAbsolute(inner) ? undefined : inner.replaceAll(sep, '/');
 }
+
+/** Where a repository keeps saves: our folder, and the one that session-state-mcp's users commit. */
+export const SAVE_FOLDERS = ['.leftoff', '.claude-states'] as const;

@@ -37,3 +37,6 @@ export async function openHere(): Promise<{ home: Home; view: Viewpoint }> {
 
 export const untilInterrupted = (): Promise<unknown> =>
   new Promise((done) => process.once('SIGINT', done).once('SIGTERM', done).once('SIGHUP', done));
+
+/** For a subcommand whose parent has `--json` too, and so takes the flag. */
+export const wantsJson = (command: Command): boolean => !!command.optsWithGlobals<Json>().json;

@@ -13,7 +13,7 @@ import { checkServer } from '../relay/health.ts';
 import { serveRelay } from '../relay/serve.ts';
 import { definedIn } from '../relay/source.ts';
 import { addressOf, type ServerSpec } from '../relay/spec.ts';
-import { define, defineReport, type Json, openHere, untilInterrupted, wholeNumber } from './command.ts';
+import { define, defineReport, type Json, openHere, untilInterrupted, wantsJson, wholeNumber } from './command.ts';
 import { print, printJson, printTable, tell } from './output.ts';
 
 const MIN_TOKEN = 16;
@@ -33,7 +33,6 @@ const publicServer = (spec: ServerSpec): object => ({
   deny: spec.deny,
   safe: spec.safe,
 });
-const wantsJson = (command: Command): boolean => !!command.optsWithGlobals<Json>().json;
 
 async function list(_: Json, command: Command): Promise<void> {
   const home = await openHome();

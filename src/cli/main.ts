@@ -11,6 +11,8 @@ import { addMemoryCommands } from './memory.ts';
 import { tell } from './output.ts';
 import { addSearchCommands } from './search.ts';
 import { addStatusCommand } from './status.ts';
+import { addSyncCommands } from './sync.ts';
+import { addWatchCommand } from './watch.ts';
 import { addWorkCommands } from './work.ts';
 
 const EXIT = { failed: 1, misused: 2 };
@@ -23,11 +25,13 @@ function buildProgram(): Command {
     .showHelpAfterError('Add --help for usage.');
   for (const add of [
     addStatusCommand,
+    addWatchCommand,
     addWorkCommands,
     addSearchCommands,
     addMemoryCommands,
     addEnvironmentCommands,
     addExchangeCommands,
+    addSyncCommands,
     addInstallCommands,
   ])
     add(program);

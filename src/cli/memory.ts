@@ -8,6 +8,7 @@ import { type MemoryEdit, remember, type Scope, skillText, updateMemory } from '
 import { nearMatches, rememberedText } from '../memories/similar.ts';
 import { ownModel } from '../search/model.ts';
 import { MEMORY_KINDS, type Memory } from '../store/memories.ts';
+import { syncSoon } from '../sync/trigger.ts';
 import { defineReport, type Json, openHere, wholeNumber } from './command.ts';
 import { print, printJson } from './output.ts';
 
@@ -55,6 +56,7 @@ async function add(
     scope,
     author,
   });
+  syncSoon(home);
   const near = remembered.isNew ? await nearMatches(home, remembered.memory, ownModel) : [];
   if (options.json)
     printJson({ ...publicMemory(remembered.memory), created: remembered.isNew, similar: near.map(publicMemory) });

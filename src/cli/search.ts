@@ -15,7 +15,7 @@ import { ago, count } from '../text/time.ts';
 import { defineReport, type Json, openHere, wholeNumber } from './command.ts';
 import { print, printJson, printStyled, shorten, styled, tell, terminalWidth, withProgress } from './output.ts';
 
-type Options = Json & Omit<Request, 'query'> & { all?: boolean; env?: string; kind?: string[] };
+type Options = Json & Omit<Request, 'query'> & { all?: boolean; team?: boolean; env?: string; kind?: string[] };
 
 function kindList(text: string, before: string[] = []): string[] {
   const kinds = text
@@ -30,7 +30,7 @@ function kindList(text: string, before: string[] = []): string[] {
 export function printHits(hits: Hit[]): void {
   for (const hit of hits) {
     const handle = handleOf(hit);
-    const facts = [hit.kind, ago(Date.parse(hit.date)), hit.project].filter(Boolean).join(' · ');
+    const facts = [hit.kind, ago(Date.parse(hit.date)), hit.project, hit.author].filter(Boolean).join(' · ');
     printStyled(
       `${styled('cyan', handle)}  ${styled('bold', shorten(hit.title, Math.max(20, terminalWidth() - handle.length - facts.length - 5)))}  ${styled('dim', facts)}`,
     );
@@ -38,7 +38,7 @@ export function printHits(hits: Hit[]): void {
   }
 }
 
-async function find(words: string[], { all, env, kind, json, ...options }: Options): Promise<void> {
+async function find(words: string[], { all, team, env, kind, json, ...options }: Options): Promise<void> {
   const { home, view } = await openHere();
   const isBatch = words.length === 1 && words[0] === '-';
   const told = new Set<string | undefined>([undefined]);
@@ -46,7 +46,7 @@ async function find(words: string[], { all, env, kind, json, ...options }: Optio
     const { hits, note } = await recall(
       home,
       { ...view, environment: env ?? view.environment },
-      { ...options, query, kinds: kind, scope: env ? 'environment' : all ? 'global' : 'current' },
+      { ...options, query, kinds: kind, scope: team ? 'team' : env ? 'environment' : all ? 'global' : 'current' },
       ownModel,
     );
     if (!told.has(note)) tell(note as string);
@@ -74,6 +74,7 @@ export function addSearchCommands(program: Command): void {
     ['search "ssl certs" --all', 'search dns --field blockers', 'search --file src/auth.ts'],
   )
     .option('--all', 'in every project and environment')
+    .option('--team', 'on the sync server, in all that you can see there')
     .option('--env <name>', 'in one environment')
     .option('--kind <kinds>', `only these: ${KINDS.join(', ')}`, kindList)
     .option('--tag <tag>', 'only with this tag')

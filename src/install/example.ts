@@ -1,7 +1,8 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { importTranscript } from '../exchange/transcripts.ts';
+import { findSources } from '../exchange/discover.ts';
+import { importAll } from '../exchange/import.ts';
 import { type Home, openHome } from '../home.ts';
 import { packageRoot } from '../paths.ts';
 import type { Hit } from '../search/hits.ts';
@@ -20,7 +21,7 @@ export async function runExample(
 ): Promise<{ handoff: string; query: string; hits: Hit[] }> {
   const home = await openHome({ folder: mkdtempSync(join(tmpdir(), 'leftoff-example-')) });
   try {
-    importTranscript(home, EXAMPLE_TRANSCRIPT);
+    await importAll(home, findSources([EXAMPLE_TRANSCRIPT]));
     const [session] = sessions.select(home.db, '') as [Session];
     const handoff = restore(home, viewOf(home.db, session), { targets: [session] }).text;
     const query = byMeaning ? 'users get logged out' : 'refresh token';

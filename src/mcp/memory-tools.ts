@@ -14,8 +14,10 @@ import { filterFields, KINDS, recall } from '../search/request.ts';
 import type { Viewpoint } from '../sessions/choose.ts';
 import { lookUp, restore } from '../sessions/restore.ts';
 import { memoriesById } from '../store/memories.ts';
+import { syncSoon } from '../sync/trigger.ts';
 import { clip } from '../text/clip.ts';
-import { type Tool, toList, tool } from './tool.ts';
+import { toList } from '../text/lists.ts';
+import { type Tool, tool } from './tool.ts';
 
 const importance = z.number().min(0).max(1).optional();
 const tags = z
@@ -26,6 +28,7 @@ const scope = z.enum(['project', 'environment', 'everywhere']).optional();
 
 async function store(home: Home, view: Viewpoint, memory: Omit<NewMemory, 'author'>): Promise<string> {
   const remembered = remember(home, view, { ...memory, author: 'assistant' });
+  syncSoon(home);
   const near = remembered.isNew ? await nearMatches(home, remembered.memory, borrowModel) : [];
   return rememberedText(remembered, near, (old, by) => `update_memory(id: "${old}", superseded_by: "${by}")`);
 }
@@ -36,7 +39,7 @@ function hitText({ db }: Home, hit: Hit): string {
     hit.kind,
     hit.date.slice(0, 10),
     hit.project,
-    memory && `by ${memory.author}`,
+    hit.author && `by ${hit.author}`,
     memory?.doneAt && 'done',
   ]
     .filter(Boolean)
@@ -85,7 +88,7 @@ export const memoryTools: Tool[] = [
       query: z.string().default(''),
       k: z.int().min(1).max(20).default(5),
       types: z.preprocess(toList, z.array(z.enum(KINDS))).optional(),
-      scope: z.enum(['current', 'environment', 'global']).optional(),
+      scope: z.enum(['current', 'environment', 'global', 'team']).optional(),
       ...filterFields,
       open: z.string().optional().describe("A result's id: gives it in full, with the turns around it"),
     },

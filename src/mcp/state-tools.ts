@@ -57,8 +57,8 @@ export const stateTools: Tool[] = [
     description: 'Delete a save and its earlier versions, by exact name or id.',
     effect: 'destroys',
     input: { name: z.string().trim().min(1) },
-    run({ db }, view, { name }) {
-      const save = deleteSave(db, view, name);
+    run(home, view, { name }) {
+      const save = deleteSave(home, view, name);
       return `Deleted "${save.name ?? save.title}".`;
     },
   }),

@@ -3,6 +3,7 @@ import * as z from 'zod';
 import { Fault } from '../fault.ts';
 import type { Home } from '../home.ts';
 import type { Viewpoint } from '../sessions/choose.ts';
+import { toList } from '../text/lists.ts';
 
 export type Tool = { definition: Definition; call(home: Home, view: Viewpoint, input: unknown): Promise<string> };
 
@@ -42,18 +43,6 @@ export function tool<Shape extends z.ZodRawShape>({
       return run(home, view, data);
     },
   };
-}
-
-export function toList(value: unknown): unknown {
-  if (Array.isArray(value))
-    return value.map((item) => (typeof item === 'string' ? item : JSON.stringify(item))).filter((item) => item?.trim());
-  if (typeof value !== 'string') return value;
-  try {
-    const parsed = JSON.parse(value);
-    return toList(Array.isArray(parsed) ? parsed : [value]);
-  } catch {
-    return toList([value]);
-  }
 }
 
 /** Models send a list as an array, as a JSON-encoded array or as one string. */

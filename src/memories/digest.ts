@@ -15,6 +15,8 @@ import { skillName } from './remember.ts';
 export const MEMORY_BUDGET = 1_500;
 /** The author of what was imported from the client's own memory files, which the client already loads. */
 export const CLIENT_MEMORY = 'Claude Code memory';
+/** A memory of this importance or less is only found by search. */
+export const BACKGROUND = 0.2;
 const MAX_FILE = 200_000;
 
 /** Current memories that hold here. `rest` is constant SQL. */
@@ -84,7 +86,7 @@ export function memoryDigest(
     memoriesHere(
       home,
       view,
-      `AND ${condition} AND done_at IS NULL AND author <> ? ORDER BY importance DESC, created_at DESC LIMIT 8`,
+      `AND ${condition} AND (pinned OR importance > ${BACKGROUND}) AND done_at IS NULL AND author <> ? ORDER BY importance DESC, created_at DESC LIMIT 8`,
       CLIENT_MEMORY,
     );
   const said = [...clientLines(view.worktree), ...known.split('\n')]

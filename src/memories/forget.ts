@@ -6,24 +6,26 @@ import { capture, sourceOf } from '../sessions/capture.ts';
 import type { Viewpoint } from '../sessions/choose.ts';
 import { folderMark } from '../sessions/place.ts';
 import { byId, isSession } from '../sessions/restore.ts';
+import { eraseSaves, versionsOf } from '../sessions/versions.ts';
 import type { Db } from '../store/driver.ts';
 import { turnAround } from '../store/events.ts';
 import { type Memory, memories, memoriesById } from '../store/memories.ts';
 import { markForgotten } from '../store/meta.ts';
 import { backupFolder } from '../store/open.ts';
 import type { Project } from '../store/projects.ts';
-import { nameKey, type Save, saves } from '../store/saves.ts';
+import { type Save, saveById, saveNamed, saves } from '../store/saves.ts';
 import { changeSession, type Session, sessionById, sessions } from '../store/sessions.ts';
+import { syncSoon } from '../sync/trigger.ts';
 import { gist } from '../text/clip.ts';
 import { FORGOTTEN, rederive, scrubber, scrubEvents, scrubSaves } from './scrub.ts';
 
 export type Forgettable = { memory: Memory } | { save: Save } | { session: Session } | { project: Project };
 
 /** The one thing with this id, or the save here with exactly this name. It never guesses. */
-export function forgettable(db: Db, view: Viewpoint, idOrName: string): Forgettable {
-  const clause = 'WHERE name_key = ? AND (project IS ? OR project IS NULL) ORDER BY project IS NULL, replaced LIMIT 1';
+export function forgettable(db: Db, view: Viewpoint, idOrName: string, deed = 'erased'): Forgettable {
+  const named = saveNamed(db, view.project?.key, idOrName);
   const found: Forgettable[] = [
-    ...saves.select(db, clause, nameKey(idOrName), view.project?.key).map((save) => ({ save })),
+    ...(named ? [{ save: named }] : []),
     ...(idOrName.length < 8 ? [] : memoriesById(db, idOrName).map((memory) => ({ memory }))),
     ...(idOrName.length < 8
       ? []
@@ -31,7 +33,7 @@ export function forgettable(db: Db, view: Viewpoint, idOrName: string): Forgetta
   ];
   if (found.length === 1 && found[0]) return found[0];
   throw new Fault(
-    `Nothing was erased: ${found.length ? 'more than one thing has' : 'nothing has'} the id or exact name "${gist(idOrName, 60)}".`,
+    `Nothing was ${deed}: ${found.length ? 'more than one thing has' : 'nothing has'} the id or exact name "${gist(idOrName, 60)}".`,
   );
 }
 
@@ -58,32 +60,26 @@ export function eraseMemory(db: Db, memory: Memory): void {
     if (inTurn || elsewhere || session.cursor.reply) rederive(db, session.id);
   }
   scrubSaves(db, memory.project, echoes);
-  eraseRows(db, 'memories', 'id = ?', memory.id);
+  for (const column of ['id', 'save']) eraseRows(db, 'memories', `${column} = ?`, memory.id);
 }
 
 /** `condition` is constant SQL. Each row leaves its id behind, so that no import or sync brings it back. */
 function eraseRows(db: Db, table: 'memories' | 'saves' | 'sessions', condition: string, value: string | number): void {
-  db.run(`INSERT OR IGNORE INTO forgotten SELECT id, ? FROM ${table} WHERE ${condition}`, Date.now(), value);
+  db.run(`INSERT OR IGNORE INTO forgotten (id, at) SELECT id, ? FROM ${table} WHERE ${condition}`, Date.now(), value);
   db.run(`DELETE FROM ${table} WHERE ${condition}`, value);
 }
 
-/** A named save goes with its earlier versions, and each with the decisions that it made into memories. */
-export function eraseSave(db: Db, save: Save): void {
-  const versions =
-    save.nameKey && !save.replaced
-      ? saves.select(db, 'WHERE name_key = ? AND project IS ?', save.nameKey, save.project)
-      : [save];
-  for (const { id } of versions) {
-    eraseRows(db, 'memories', 'save = ?', id);
-    eraseRows(db, 'saves', 'id = ?', id);
-  }
+/** A save goes with the decisions that it made into memories. */
+function eraseSave(db: Db, versions: Save[]): void {
+  for (const { id } of versions) eraseRows(db, 'memories', 'save = ?', id);
+  eraseSaves(db, versions);
 }
 
 export function eraseSession(db: Db, { id, key }: Pick<Session, 'id' | 'key'>): void {
   // By these ids, a fork's copy of its turns is recognised.
-  db.run('INSERT OR IGNORE INTO forgotten SELECT id, ? FROM turns WHERE session = ?', Date.now(), key);
+  db.run('INSERT OR IGNORE INTO forgotten (id, at) SELECT id, ? FROM turns WHERE session = ?', Date.now(), key);
   eraseRows(db, 'memories', 'save IN (SELECT id FROM saves WHERE session = ?)', id);
-  eraseRows(db, 'saves', 'session = ?', id);
+  eraseSaves(db, saves.select(db, 'WHERE session = ?', id));
   eraseRows(db, 'sessions', 'id = ?', id);
 }
 
@@ -124,13 +120,25 @@ export function purgeTraces({ db, folder }: Home): boolean {
 
 function erase(db: Db, target: Forgettable): string {
   if ('memory' in target) eraseMemory(db, memories.select(db, 'WHERE key = ?', target.memory.key)[0] ?? target.memory);
-  else if ('save' in target) eraseSave(db, target.save);
+  else if ('save' in target)
+    eraseSave(db, target.save.nameKey && !target.save.replaced ? versionsOf(db, target.save, -1) : [target.save]);
   else if ('project' in target) eraseProject(db, target.project);
   else {
     eraseSession(db, target.session);
     rederive(db, target.session.id);
   }
   return Object.keys(target)[0] as string;
+}
+
+/** Erases what another machine forgot. Returns whether this one had it. */
+export function eraseById(db: Db, id: string): boolean {
+  const [[memory], save, session] = [memories.select(db, 'WHERE id = ?', id), saveById(db, id), sessionById(db, id)];
+  if (memory) erase(db, { memory });
+  if (session) erase(db, { session });
+  // Its other versions, and the memories made of it, are forgotten by their own ids.
+  if (save) eraseSaves(db, [save]);
+  markForgotten(db, id);
+  return !!(memory ?? save ?? session);
 }
 
 /** Erases for good, and says so without repeating what it was. */
@@ -145,6 +153,7 @@ export function forget(home: Home, view: Viewpoint, target: Forgettable): string
     if (view.session) silenceAsker(db, view.session);
     return erase(db, target);
   });
+  syncSoon(home);
   const rest = purgeTraces(home)
     ? ''
     : ' Another program is reading the store, so its log keeps a copy until `leftoff doctor --fix` is run.';

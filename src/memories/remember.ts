@@ -43,8 +43,12 @@ export const cleanTags = (tags: string[]): string[] =>
     .filter(Boolean)
     .slice(0, MAX_TAGS);
 
-export function indexMemory(db: Db, { key, content, tags, createdAt }: Memory): void {
-  db.run('DELETE FROM passages WHERE memory = ?', key);
+export function indexMemory(
+  db: Db,
+  { key, content, tags, createdAt }: Pick<Memory, 'key' | 'content' | 'tags' | 'createdAt'>,
+  isNew = false,
+): void {
+  if (!isNew) db.run('DELETE FROM passages WHERE memory = ?', key);
   addPassages(
     db,
     { memory: key },
@@ -81,6 +85,7 @@ export function blankMemory(
     files: [],
     importance,
     pinned: false,
+    shared: false,
     createdAt: at,
     updatedAt: at,
     recalledAt: at,
@@ -187,7 +192,7 @@ export function updateMemory(db: Db, id: string, { done, archived, ...edit }: Me
 export function markRecalled(db: Db, ids: string[]): void {
   if (ids.length)
     db.run(
-      'UPDATE memories SET recalled_at = ? WHERE id IN (SELECT value FROM json_each(?))',
+      'UPDATE memories SET recalled_at = ?, dirty = dirty + 1 WHERE id IN (SELECT value FROM json_each(?))',
       Date.now(),
       JSON.stringify(ids),
     );

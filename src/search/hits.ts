@@ -17,14 +17,16 @@ export type Hit = {
   project: string | null;
   /** For a session, the event that matched: `ID@N` opens the turns around it. */
   event?: number;
+  /** Who made a memory, or a save that is not this user's own. */
+  author?: string | null;
 };
 
 const SNIPPET = 240;
 const PROJECT = '(SELECT name FROM projects WHERE projects.key = project) AS project';
 const OWNERS = {
   session: `SELECT id, 'session' AS kind, id AS session_id, title, ${PROJECT} FROM sessions WHERE key = ?`,
-  save: `SELECT id, 'save' AS kind, session AS session_id, coalesce(name, title) AS title, ${PROJECT} FROM saves WHERE key = ?`,
-  memory: `SELECT id, kind, NULL AS session_id, substr(content, 1, 400) AS title, ${PROJECT} FROM memories WHERE key = ?`,
+  save: `SELECT id, 'save' AS kind, session AS session_id, coalesce(name, title) AS title, author, ${PROJECT} FROM saves WHERE key = ?`,
+  memory: `SELECT id, kind, NULL AS session_id, substr(content, 1, 400) AS title, author, ${PROJECT} FROM memories WHERE key = ?`,
 };
 
 /** The stretch of `text` that holds the most of the terms. */

@@ -125,10 +125,10 @@ function fieldsOf(save: Save): Partial<Record<Passage['kind'], string>> {
 export const draftsOf = (kind: Passage['kind'], text: string, at: number): Draft[] =>
   pack([{ seq: 0, at, text }], kind);
 
-/** Checkpoints and snapshots only repeat their session, and a replaced save its successor, so search leaves those out. */
+/** A session's checkpoints and snapshots only repeat it, and a replaced save its successor, so search leaves those out. */
 export function indexSave(db: Db, save: Save): void {
   db.run('DELETE FROM passages WHERE save = ?', save.key);
-  if (save.kind !== 'save' || save.replaced) return;
+  if ((save.kind !== 'save' && save.session) || save.replaced) return;
   const drafts = Object.entries(fieldsOf(save)).flatMap(([kind, text]) =>
     draftsOf(kind as Passage['kind'], text, save.at),
   );

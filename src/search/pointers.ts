@@ -1,7 +1,7 @@
 import { frame } from '../handoff/render.ts';
 import { ownSentences, PASTED } from '../handoff/sentences.ts';
 import type { Home } from '../home.ts';
-import { memoriesHere, memoryLine } from '../memories/digest.ts';
+import { BACKGROUND, memoriesHere, memoryLine } from '../memories/digest.ts';
 import type { Viewpoint } from '../sessions/choose.ts';
 import type { Db } from '../store/driver.ts';
 import { STANDING } from '../store/sessions.ts';
@@ -28,7 +28,11 @@ const NAME =
 
 /** Gotchas whose words the prompt shares: a third of them, and at least two. */
 function gotchas(home: Home, view: Viewpoint, prompt: string): Pointer[] {
-  const known = memoriesHere(home, view, "AND kind = 'gotcha' ORDER BY importance DESC, created_at DESC LIMIT 200");
+  const known = memoriesHere(
+    home,
+    view,
+    `AND kind = 'gotcha' AND importance > ${BACKGROUND} ORDER BY importance DESC, created_at DESC LIMIT 200`,
+  );
   const asked = known.length ? [...stemsOf(prompt)] : [];
   return known.flatMap((memory) => {
     const lower = memory.content.toLowerCase();

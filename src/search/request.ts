@@ -6,6 +6,7 @@ import { markRecalled } from '../memories/remember.ts';
 import { within } from '../paths.ts';
 import type { Viewpoint } from '../sessions/choose.ts';
 import { MEMORY_KINDS } from '../store/memories.ts';
+import { searchServer } from '../sync/passages.ts';
 import { DAY, HOUR } from '../text/time.ts';
 import { FIELDS } from './filters.ts';
 import { type Found, type ModelSource, type Search, search } from './search.ts';
@@ -25,8 +26,8 @@ export const filterFields = {
 
 export type Request = z.output<z.ZodObject<typeof filterFields>> & {
   query: string;
-  /** `global` is everywhere, which includes here. */
-  scope?: 'current' | 'environment' | 'global';
+  /** `global` is everywhere, which includes here. `team` is searched on the sync server. */
+  scope?: 'current' | 'environment' | 'global' | 'team';
   kinds?: string[];
   limit?: number;
 };
@@ -60,6 +61,7 @@ export function searchOf(view: Viewpoint, { query, scope = 'current', since, unt
     current: { project: view.project?.key ?? null, within: view.environment ?? null },
     environment: { environment: view.environment ?? undefined },
     global: {},
+    team: {},
   };
   const path =
     file && ((isAbsolute(file) && within(view.worktree, file)) || file.replaceAll('\\', '/').replace(/^\.?\//, ''));
@@ -74,6 +76,11 @@ export function searchOf(view: Viewpoint, { query, scope = 'current', since, unt
 
 /** A search that someone asked for, which counts as recalling the memories that it finds. */
 export async function recall(home: Home, view: Viewpoint, request: Request, model: ModelSource): Promise<Found> {
+  if (request.scope === 'team') {
+    const { query, scope, limit = 10, ...filters } = request;
+    if (Object.values(filters).some(Boolean)) throw new Fault('A search on the server takes no filters.');
+    return searchServer(home, query, limit, model);
+  }
   const found = await search(home, request.query, searchOf(view, request), model);
   markRecalled(
     home.db,

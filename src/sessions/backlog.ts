@@ -1,13 +1,14 @@
 import { availableParallelism, setPriority } from 'node:os';
-import { lock } from 'proper-lockfile';
 import { messageOf } from '../fault.ts';
 import type { Home } from '../home.ts';
+import { takeLock } from '../lock.ts';
 import { loadModel, modelName } from '../search/model.ts';
 import { adoptModel, embedWaiting, type Pace } from '../search/vectors.ts';
 import { readMeta, writeMeta } from '../store/meta.ts';
 import { countWaiting } from '../store/passages.ts';
 import { redact } from '../store/redact.ts';
 import { sessions } from '../store/sessions.ts';
+import { syncSoon } from '../sync/trigger.ts';
 import { HOUR } from '../text/time.ts';
 import { LOCK_STALE_MS, workLock } from './background.ts';
 import { recover } from './capture.ts';
@@ -30,29 +31,23 @@ async function embedBacklog(home: Home, threads: number, pace: Pace): Promise<nu
   }
 }
 
-const takeLock = ({ folder }: Home, retries: object | number): Promise<() => Promise<void>> =>
-  // Work is idempotent, so a lock lost to a long pause only costs some of it twice.
-  lock(folder, {
-    lockfilePath: workLock(folder),
-    stale: LOCK_STALE_MS,
-    update: 2_000,
-    retries,
-    onCompromised: () => undefined,
-  });
-
 /** Fetches the model if need be and embeds everything that waits, after any other process that is at it. */
 export async function indexNow(home: Home, pace: Pace = {}): Promise<number> {
-  const release = await takeLock(home, { forever: true, minTimeout: 100, maxTimeout: 500 });
+  const release = await takeLock(
+    workLock(home.folder),
+    { forever: true, minTimeout: 100, maxTimeout: 500 },
+    LOCK_STALE_MS,
+  );
   try {
     return await embedBacklog(home, Math.min(4, availableParallelism()), pace);
   } finally {
-    await release().catch(() => undefined);
+    await release();
   }
 }
 
 /** The body of the background process. A model that failed is tried again after an hour. */
 export async function workOffBacklog(home: Home): Promise<void> {
-  const release = await takeLock(home, 0).catch(() => undefined);
+  const release = await takeLock(workLock(home.folder), 0, LOCK_STALE_MS).catch(() => undefined);
   if (!release) return;
   try {
     setPriority(19);
@@ -60,8 +55,9 @@ export async function workOffBacklog(home: Home): Promise<void> {
     adoptModel(home);
     const failure = readMeta<ModelFailure>(home.db, 'model-failure');
     const isResting = failure?.model === modelName(home.config.embedding) && Date.now() - failure.at < HOUR;
-    if (!isResting && countWaiting(home.db, 1)) await embedBacklog(home, 1, {});
+    // The server can search only what has been embedded.
+    if (!isResting && countWaiting(home.db, 1) && (await embedBacklog(home, 1, {}))) syncSoon(home);
   } finally {
-    await release().catch(() => undefined);
+    await release();
   }
 }

@@ -12,7 +12,7 @@ export const BEFORE_COMPACTION = 'before compaction';
 /** The session as it stands, as a save of the given kind. */
 export function pointIn(db: Db, session: Session, kind: Save['kind'], at: number): Omit<Save, 'key'> {
   const { project, id, environment, spans, state } = session;
-  const unnamed = { name: null, nameKey: null, replaced: false, reason: null, author: null, notes: {} };
+  const unnamed = { name: null, nameKey: null, replaced: false, shared: false, reason: null, author: null, notes: {} };
   return {
     id: newId(db),
     project,

@@ -40,7 +40,7 @@ export function candidates(db: Db, { project, session, environment, worktree }: 
 export const isOld = ({ config }: Home, at: number): boolean => Date.now() - at > config.pointer_after_days * DAY;
 
 /**
- * The work that a new session here most likely carries on: this branch's, else this worktree's.
+ * The work that a new session here most likely carries on: this branch's, else this worktree's or another machine's.
  * Real work beats a scripted run, which beats a side question. Another worktree's other branch is never taken.
  */
 export function choose(home: Home, view: Viewpoint, all: Candidate[]): Session | undefined {
@@ -48,7 +48,7 @@ export function choose(home: Home, view: Viewpoint, all: Candidate[]): Session |
   const eligible = all.filter(
     (it) =>
       !it.live &&
-      (it.worktree === view.worktree || (branch && it.branch === branch)) &&
+      (it.worktree === view.worktree || !it.worktree || (branch && it.branch === branch)) &&
       (it.standing > STANDING.aside || heft(it.title) >= WORTH_RESTORING),
   );
   const merit = (it: Candidate): number[] => [
@@ -56,7 +56,7 @@ export function choose(home: Home, view: Viewpoint, all: Candidate[]): Session |
     Number(!isOld(home, it.activeAt)),
     it.standing,
     Number(it.branch === branch),
-    Number(it.worktree === view.worktree),
+    Number(it.worktree === view.worktree || !it.worktree),
     it.activeAt,
   ];
   const compare = (a: Candidate, b: Candidate): number =>

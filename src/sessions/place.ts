@@ -15,6 +15,7 @@ import { type Identity, identityOf, stampOf } from '../workspace/identity.ts';
 export type Place = { worktree: string; project?: Project };
 
 export const isExcluded = ({ config }: Home, path: string): boolean =>
+  path !== '' &&
   config.exclude.some(
     (folder) => within(folder, path) !== undefined || within(realPath(folder), realPath(path)) !== undefined,
   );

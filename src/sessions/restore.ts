@@ -1,5 +1,8 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { BUDGETS, FRAME_LENGTH, frame, renderWork, type Work } from '../handoff/render.ts';
 import type { Home } from '../home.ts';
+import { SAVE_FOLDERS } from '../paths.ts';
 import type { Filters } from '../search/filters.ts';
 import { type ModelSource, search } from '../search/search.ts';
 import type { Db } from '../store/driver.ts';
@@ -86,6 +89,8 @@ function latestIn({ db }: Home, view: Viewpoint, environment: string): Target[] 
   return target ? [target] : [];
 }
 
+const hasSaveFiles = (worktree: string): boolean => SAVE_FOLDERS.some((folder) => existsSync(join(worktree, folder)));
+
 /** Reads the words as a name, a part of one, then a query: in this project or the given environment first, then anywhere. */
 export async function lookUp(
   home: Home,
@@ -100,7 +105,24 @@ export async function lookUp(
     .replace(/^["'“‘]([\s\S]*)["'”’]$/, '$1')
     .trim();
   if (!words) return { targets: environment ? latestIn(home, view, environment) : latest(home, view) };
-  const named = byName(db, view, words, environment);
+  const stored = byName(db, view, words, environment);
+  const isWhole = (target: Target): target is Save => !isSession(target) && target.nameKey === nameKey(words);
+  // Loaded here because it needs the YAML parser.
+  const files =
+    environment || !hasSaveFiles(view.worktree)
+      ? []
+      : (await import('../exchange/repository.ts')).repositorySaves(
+          view.worktree,
+          view.project?.key ?? null,
+          words,
+          stored.find(isWhole),
+        );
+  const named = files.some(isWhole)
+    ? files
+    : [
+        ...stored,
+        ...files.filter((file) => !stored.some((target) => !isSession(target) && target.nameKey === file.nameKey)),
+      ];
   if (named.length) return { targets: named };
   const find = (scope: Filters): ReturnType<typeof search> =>
     search(home, words, { ...scope, kinds: ['save', 'session'], except: view.session, limit: 4 }, model);
@@ -130,8 +152,8 @@ function targetLine(db: Db, view: Viewpoint, target: Target): string {
 export function workOf(db: Db, view: Viewpoint, target: Target): Work {
   const work = isSession(target) ? workOfSession(db, target) : workOfSave(db, target);
   const session = isSession(target) ? target : sessionById(db, target.session);
-  if (target.project === view.project?.key) return withDrift(work, view.worktree, session?.worktree);
-  const where = session?.worktree ?? projectByKey(db, target.project)?.name;
+  if (target.project === (view.project?.key ?? null)) return withDrift(work, view.worktree, session?.worktree);
+  const where = session?.worktree || projectByKey(db, target.project)?.name;
   return { ...work, present: [...(where ? [`This is from another project: ${where}`] : []), ...(work.present ?? [])] };
 }
 

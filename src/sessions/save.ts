@@ -6,10 +6,11 @@ import { MAX_CONTENT, remember } from '../memories/remember.ts';
 import { within } from '../paths.ts';
 import { indexSave } from '../search/passages.ts';
 import type { Db } from '../store/driver.ts';
-import { idRange, markForgotten, shortId } from '../store/meta.ts';
+import { idRange, shortId } from '../store/meta.ts';
 import { redactAll } from '../store/redact.ts';
-import { latestSave, nameKey, type Save, saves } from '../store/saves.ts';
+import { latestSave, nameKey, type Save, saveNamed, saves } from '../store/saves.ts';
 import { type Session, STANDING, sessionById, sessions } from '../store/sessions.ts';
+import { syncSoon } from '../sync/trigger.ts';
 import { clip, gist } from '../text/clip.ts';
 import { ago, grouped } from '../text/time.ts';
 import { currentBranch } from '../workspace/git.ts';
@@ -17,6 +18,7 @@ import { blankSession, capture, sourceOf } from './capture.ts';
 import { pointIn } from './checkpoints.ts';
 import type { Viewpoint } from './choose.ts';
 import { assertRecorded, settle } from './place.ts';
+import { eraseSaves, setReplaced, versionsOf } from './versions.ts';
 
 const MAX_NAME = 120;
 const MAX_NOTES = 200_000;
@@ -34,20 +36,13 @@ export function readSaveArguments(text: string): { name?: string; note?: string 
   return isName ? { name: name || undefined, note: rest || undefined } : { note: trimmed };
 }
 
-/** Stores a save. It takes its name from any other in the project, which is kept as an earlier version. */
+/** Stores a save. The newest under a name is the current one, and the others are kept as its earlier versions. */
 export function putSave(db: Db, draft: Omit<Save, 'key'>): Saved {
-  const rival = draft.nameKey ? 'name_key = ? AND project IS ?' : 'name_key IS ? AND session = ?';
-  const clause = `WHERE kind = 'save' AND NOT replaced AND ${rival}`;
-  const [earlier] = draft.replaced
-    ? []
-    : saves.select(db, clause, draft.nameKey, draft.nameKey ? draft.project : draft.session);
+  const [earlier] = versionsOf(db, draft);
   const isOlder = !!earlier && (earlier.at > draft.at || (earlier.at === draft.at && earlier.id > draft.id));
-  if (earlier && !isOlder) {
-    saves.update(db, earlier.key, { replaced: true });
-    indexSave(db, { ...earlier, replaced: true });
-  }
-  const save = saves.insert(db, { ...draft, replaced: draft.replaced || isOlder });
+  const save = saves.insert(db, { ...draft, replaced: isOlder });
   indexSave(db, save);
+  if (earlier && !isOlder) setReplaced(db, earlier, true);
   return { save, earlier: draft.nameKey && !isOlder ? earlier : undefined };
 }
 
@@ -89,7 +84,7 @@ export function saveState(home: Home, view: Viewpoint, given: Notes & { name?: s
   if (open) capture(home, sourceOf(open));
   const { project, worktree } = settle(db, view.worktree);
 
-  return db.transaction(() => {
+  const result = db.transaction(() => {
     const session = sessionById(db, view.session);
     if (!session?.spans.length && !session?.continues && !notes.note && !notes.summary)
       throw new Fault('There is nothing to save yet.');
@@ -106,6 +101,7 @@ export function saveState(home: Home, view: Viewpoint, given: Notes & { name?: s
           (db.column<number>('SELECT max(at) FROM saves WHERE name_key = ?', finalName && nameKey(finalName))[0] ?? 0),
       ),
       session: session?.id ?? null,
+      shared: begun?.shared ?? !!(finalName && saveNamed(db, project.key, finalName)?.shared),
       environment: view.environment ?? null,
       branch: point.branch ?? currentBranch(worktree) ?? null,
       name: finalName,
@@ -118,6 +114,8 @@ export function saveState(home: Home, view: Viewpoint, given: Notes & { name?: s
       sessions.update(db, session.key, { standing: STANDING.work, gauge: { ...session.gauge, saveDue: undefined } });
     return saved;
   });
+  syncSoon(home);
+  return result;
 }
 
 export function savedLine({ save, earlier }: Saved): string {
@@ -128,22 +126,12 @@ export function savedLine({ save, earlier }: Saved): string {
 }
 
 /** Deletes the one save with exactly this name or id. A name takes its earlier versions with it. */
-export function deleteSave(db: Db, view: Viewpoint, nameOrId: string): Save {
-  return db.transaction(() => {
-    const byName = saves.select(
-      db,
-      'WHERE name_key = ? AND (project IS ? OR project IS NULL) ORDER BY project IS NULL, replaced',
-      nameKey(nameOrId),
-      view.project?.key,
-    );
-    const byId = nameOrId.length >= 8 ? saves.select(db, 'WHERE id >= ? AND id < ?', ...idRange(nameOrId)) : [];
-    const [target] = byName.length || byId.length > 1 ? byName : byId;
-    if (!target)
-      throw new Fault(`Nothing was deleted: no save here has exactly the name or id "${gist(nameOrId, 60)}".`);
-    for (const { key, id } of byName.length ? byName.filter(({ project }) => project === target.project) : byId) {
-      db.run('DELETE FROM saves WHERE key = ?', key);
-      markForgotten(db, id);
-    }
-    return target;
-  });
+export function deleteSave(home: Home, view: Viewpoint, nameOrId: string): Save {
+  const { db } = home;
+  const byId = nameOrId.length >= 8 ? saves.select(db, 'WHERE id >= ? AND id < ?', ...idRange(nameOrId)) : [];
+  const target = saveNamed(db, view.project?.key, nameOrId) ?? (byId.length === 1 ? byId[0] : undefined);
+  if (!target) throw new Fault(`Nothing was deleted: no save here has exactly the name or id "${gist(nameOrId, 60)}".`);
+  db.transaction(() => eraseSaves(db, target.nameKey && !target.replaced ? versionsOf(db, target, -1) : [target]));
+  syncSoon(home);
+  return target;
 }

@@ -45,7 +45,11 @@ export function workOfSave(db: Db, save: Save): Work {
     save.reason ? `A ${save.kind}: ${save.reason}.` : '',
     save.replaced ? 'A later save has taken this name.' : '',
     wentOn ? `The session went on after this, until ${ago(session.activeAt)}: /rs ${shortId(session.id)}` : '',
-    save.blockers.length && !save.spans.length ? `Blockers: ${gist(save.blockers.join('; '), 600)}` : '',
+    save.author ? `Not the user's own: it is from ${save.author}.` : '',
+    !base.events.length && save.task && !save.notes.summary
+      ? `Task: ${gist(save.task, 400)} ${gist(save.context, 400)}`
+      : '',
+    save.blockers.length && !base.events.length ? `Blockers: ${gist(save.blockers.join('; '), 600)}` : '',
   ];
   const { clientSummary } = save.notes;
   const saved = clientSummary ? { at: save.at, notes: { summary: clientSummary }, by: 'the client' } : savedPart(save);
@@ -68,6 +72,9 @@ export function withDrift(work: Work, worktree: string, from?: string): Work {
     files: work.state.files,
     worktree: from,
   });
-  const elsewhere = from && from !== worktree ? [`It was done in another worktree, ${gist(from, 200)}.`] : [];
+  const elsewhere =
+    from === undefined || from === worktree
+      ? []
+      : [`It was done ${from ? `in another worktree, ${gist(from, 200)}` : 'on another machine'}.`];
   return { ...work, present: [...(work.present ?? []), ...elsewhere, ...changes, ...standing] };
 }

@@ -19,12 +19,14 @@ export type Memory = {
   files: string[];
   importance: number;
   pinned: boolean;
+  /** With the team. */
+  shared: boolean;
   /** Null follows the config. 0 never decays. */
   decayDays: number | null;
   /** `user`, `assistant`, a teammate, or the tool that it was imported from. */
   author: string;
   session: string | null;
-  /** The save that it was given to. */
+  /** The save that it was given to, or the memory that it is a losing version of. It is erased with that. */
   save: string | null;
   branch: string | null;
   createdAt: number;
@@ -35,7 +37,11 @@ export type Memory = {
   supersededBy: string | null;
 };
 
-export const memories = table<Memory>('memories', { json: ['tags', 'files'], flags: ['pinned'] });
+export const memories = table<Memory>('memories', {
+  json: ['tags', 'files'],
+  flags: ['pinned', 'shared'],
+  synced: true,
+});
 
 export const memoriesById = (db: Db, id: string): Memory[] =>
   id.length < 6 ? [] : memories.select(db, 'WHERE id >= ? AND id < ? LIMIT 2', ...idRange(id));

@@ -21,5 +21,5 @@ export const idRange = (prefix: string): [string, string] => [prefix, `${prefix}
 export const isForgotten = (db: Db, id: string): boolean => !!db.get('SELECT 1 FROM forgotten WHERE id = ?', id);
 
 export function markForgotten(db: Db, id: string, at: number = Date.now()): void {
-  db.run('INSERT OR REPLACE INTO forgotten VALUES (?, ?)', id, at);
+  db.run('INSERT OR REPLACE INTO forgotten (id, at) VALUES (?, ?)', id, at);
 }

@@ -10,6 +10,7 @@ CREATE TABLE places (
 
 CREATE TABLE sessions (
   key INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, project INTEGER NOT NULL REFERENCES projects ON DELETE CASCADE,
+  dirty INTEGER NOT NULL DEFAULT 1, version INTEGER NOT NULL DEFAULT 0,
   worktree TEXT NOT NULL, environment TEXT, branch TEXT, standing INTEGER NOT NULL,
   started_at INTEGER NOT NULL, active_at INTEGER NOT NULL, ended_at INTEGER, continues TEXT, transcript TEXT,
   title TEXT NOT NULL, task TEXT NOT NULL, context TEXT NOT NULL, blockers TEXT NOT NULL, next_steps TEXT NOT NULL,
@@ -38,6 +39,7 @@ CREATE TABLE files (
 
 CREATE TABLE saves (
   key INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, project INTEGER REFERENCES projects ON DELETE CASCADE,
+  dirty INTEGER NOT NULL DEFAULT 1, version INTEGER NOT NULL DEFAULT 0, shared INTEGER NOT NULL,
   session TEXT, environment TEXT, branch TEXT, kind TEXT NOT NULL, name TEXT, name_key TEXT, at INTEGER NOT NULL,
   replaced INTEGER NOT NULL, reason TEXT, author TEXT,
   title TEXT NOT NULL, task TEXT NOT NULL, context TEXT NOT NULL, blockers TEXT NOT NULL, next_steps TEXT NOT NULL,
@@ -49,6 +51,7 @@ CREATE INDEX saves_session ON saves (session);
 
 CREATE TABLE memories (
   key INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, project INTEGER REFERENCES projects ON DELETE CASCADE,
+  dirty INTEGER NOT NULL DEFAULT 1, version INTEGER NOT NULL DEFAULT 0, shared INTEGER NOT NULL,
   environment TEXT, kind TEXT NOT NULL, content TEXT NOT NULL, content_key TEXT NOT NULL, tags TEXT NOT NULL,
   files TEXT NOT NULL, importance REAL NOT NULL, pinned INTEGER NOT NULL, decay_days INTEGER, author TEXT NOT NULL,
   session TEXT, save TEXT, branch TEXT, created_at INTEGER NOT NULL, updated_at INTEGER NOT NULL, recalled_at INTEGER NOT NULL,
@@ -77,6 +80,6 @@ CREATE TABLE terminals (
   pid INTEGER PRIMARY KEY, born TEXT NOT NULL, session TEXT NOT NULL, environment TEXT, seen_at INTEGER NOT NULL,
   server INTEGER, served TEXT
 );
-CREATE TABLE forgotten (id TEXT PRIMARY KEY, at INTEGER NOT NULL) WITHOUT ROWID;
+CREATE TABLE forgotten (id TEXT PRIMARY KEY, at INTEGER NOT NULL, dirty INTEGER NOT NULL DEFAULT 1) WITHOUT ROWID;
 `,
 ];

@@ -19,6 +19,8 @@ export type Save = Outline & {
   at: number;
   /** A later save took its name. It stays loadable by id. */
   replaced: boolean;
+  /** With the team. */
+  shared: boolean;
   reason: string | null;
   /** Set when it is not this user's own. */
   author: string | null;
@@ -26,7 +28,11 @@ export type Save = Outline & {
   notes: Notes & { clientSummary?: string; tags?: string[] };
 };
 
-export const saves = table<Save>('saves', { json: ['blockers', 'nextSteps', 'spans', 'notes'], flags: ['replaced'] });
+export const saves = table<Save>('saves', {
+  json: ['blockers', 'nextSteps', 'spans', 'notes'],
+  flags: ['replaced', 'shared'],
+  synced: true,
+});
 
 export const saveById = (db: Db, id: string): Save | undefined => saves.select(db, 'WHERE id = ?', id)[0];
 
@@ -41,3 +47,12 @@ export const nameKey = (name: string): string =>
 /** The newest save that was asked for in a session. */
 export const latestSave = (db: Db, session: string): Save | undefined =>
   saves.select(db, "WHERE session = ? AND kind = 'save' ORDER BY at DESC, key DESC LIMIT 1", session)[0];
+
+/** The current save with exactly this name, here or in no project. */
+export const saveNamed = (db: Db, project: number | undefined, name: string): Save | undefined =>
+  saves.select(
+    db,
+    'WHERE name_key = ? AND NOT replaced AND (project = ? OR project IS NULL) ORDER BY project IS NULL LIMIT 1',
+    nameKey(name),
+    project,
+  )[0];

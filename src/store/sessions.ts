@@ -63,6 +63,7 @@ export type Session = Outline & {
 
 export const sessions = table<Session>('sessions', {
   json: ['blockers', 'nextSteps', 'spans', 'gauge', 'cursor', 'state'],
+  synced: true,
 });
 
 export const sessionById = (db: Db, id: string | null | undefined): Session | undefined =>

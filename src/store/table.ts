@@ -16,15 +16,17 @@ function encode(value: unknown): Value {
   return value && typeof value === 'object' ? JSON.stringify(value) : (value as Value);
 }
 
+/** A `synced` table has two more columns, which only sync reads: `dirty` counts changes not yet sent, and `version` is the server's. */
 export function table<Row extends { key: number }>(
   name: string,
-  { json = [], flags = [] }: { json?: (keyof Row)[]; flags?: (keyof Row)[] } = {},
+  { json = [], flags = [], synced = false }: { json?: (keyof Row)[]; flags?: (keyof Row)[]; synced?: boolean } = {},
 ): Table<Row> {
   const fields: Record<string, keyof Row> = {};
 
   function decode(stored: Record<string, Value>): Row {
     const row: Partial<Record<keyof Row, unknown>> = {};
     for (const column in stored) {
+      if (column === 'dirty' || column === 'version') continue;
       fields[column] ??= fieldOf(column) as keyof Row;
       row[fields[column]] = stored[column];
     }
@@ -43,7 +45,11 @@ export function table<Row extends { key: number }>(
     },
     update(db, key, changes) {
       const assignments = Object.keys(changes).map((field) => `${columnOf(field)} = ?`);
-      db.run(`UPDATE ${name} SET ${assignments.join()} WHERE key = ?`, ...Object.values(changes).map(encode), key);
+      db.run(
+        `UPDATE ${name} SET ${assignments.join()}${synced ? ', dirty = dirty + 1' : ''} WHERE key = ?`,
+        ...Object.values(changes).map(encode),
+        key,
+      );
     },
   };
 }

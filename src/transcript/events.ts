@@ -54,6 +54,8 @@ export type Reading = {
   delivered?: string;
   /** The turn is one of our own commands, whose replies only echo what we supplied. */
   ours?: boolean;
+  /** Codex's latest turns, which a rollback counts back through. */
+  turns?: string[];
 };
 
 export const newReading = (): Reading => ({ calls: {}, queue: [] });

@@ -2,11 +2,12 @@ import { closeSync, fstatSync, openSync, readdirSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { readClaudeRecord } from './claude.ts';
 import { editsIn } from './claude-tools.ts';
+import { readCodexRecord } from './codex.ts';
 import type { Entry, Happening, Reading } from './events.ts';
-import { string } from './fields.ts';
+import { fields, string } from './fields.ts';
 import { parseLine, readLines } from './lines.ts';
 
-export type Header = { id: string; cwd: string };
+export type Header = { id: string; cwd: string; client: 'Claude Code' | 'Codex' };
 
 export function withFile<Result>(path: string, use: (fd: number, size: number) => Result): Result {
   const fd = openSync(path, 'r');
@@ -20,7 +21,7 @@ export function withFile<Result>(path: string, use: (fd: number, size: number) =
 /** What a line amounts to. A line that is not JSON amounts to nothing. */
 export function readEntry(line: Buffer, reading: Reading): Entry | undefined {
   const record = parseLine(line);
-  return record && readClaudeRecord(record, reading);
+  return record && (record.payload ? readCodexRecord : readClaudeRecord)(record, reading);
 }
 
 /** Which session a file records, and where it ran; 'subagent' for a part of another file; undefined for anything else. */
@@ -33,8 +34,11 @@ export function identify(path: string): Header | 'subagent' | undefined {
       if (record?.type === 'user' || record?.type === 'assistant') {
         if (record.isSidechain && (record.agentId || name.startsWith('agent-'))) return 'subagent';
         const id = /^[0-9a-f-]{36}$/.test(name) ? name : string(record.sessionId).slice(0, 80) || name;
-        if (record.message) return { id, cwd: string(record.cwd) || dirname(path) };
+        if (record.message) return { id, cwd: string(record.cwd) || dirname(path), client: 'Claude Code' };
       }
+      const meta = record?.type === 'session_meta' && fields(record.payload);
+      if (meta)
+        return { id: string(meta.id).slice(0, 80) || name, cwd: string(meta.cwd) || dirname(path), client: 'Codex' };
       if (++seen > 2_000) break;
     }
     return undefined;

@@ -12,7 +12,7 @@ function readAt(fd: number, position: number, length: number): Buffer {
   return buffer.subarray(0, readSync(fd, buffer, 0, length, position));
 }
 
-export function parseLine(line: Buffer): Record<string, unknown> | undefined {
+export function parseLine(line: Buffer | string): Record<string, unknown> | undefined {
   try {
     const value = JSON.parse(line.toString().trim());
     return value && typeof value === 'object' ? value : undefined;

@@ -134,7 +134,7 @@ test(
     expect(await succeed(l, 'npm', ['run', 'setup'], source)).toMatch(
       /registered with[\s\S]*Imported 1 session[\s\S]*It takes 2 s now/,
     );
-    expect(await succeed(l, 'npm', ['run', 'setup'], source)).toContain('Imported 0 sessions');
+    expect(await succeed(l, 'npm', ['run', 'setup'], source)).toContain('Imported nothing new');
     expect(JSON.parse(readFileSync(settings, 'utf8')).permissions).toEqual({ defaultMode: 'default' });
     expect(l.git(source, 'status', '--porcelain')).toBe('');
     await l.print('where were we?');

@@ -1,0 +1,13 @@
+import type { Home } from '../home.ts';
+import { readMeta } from '../store/meta.ts';
+import { countUnsent } from './replicate.ts';
+import { isSyncing, publicUrl, readSyncSettings, type SyncState } from './settings.ts';
+
+export type SyncStatus = Partial<SyncState> & { server: string; waiting: number };
+
+/** Undefined if sync is not set up. It does not reach the server. */
+export function syncStatus({ db, folder }: Home): SyncStatus | undefined {
+  return isSyncing(folder)
+    ? { server: publicUrl(readSyncSettings(folder).url), waiting: countUnsent(db), ...readMeta<SyncState>(db, 'sync') }
+    : undefined;
+}
