@@ -89,10 +89,15 @@ export const amount = (what: string, value: number, unit: string, limit?: number
   met: limit === undefined ? undefined : value <= limit,
 });
 
+const roots: string[] = [];
+process.on('exit', () => {
+  for (const root of roots) rmSync(root, { recursive: true, force: true, maxRetries: 5 });
+});
+
 /** A scratch home with a git repository, removed at exit. */
 export function machine(): Machine {
   const root = mkdtempSync(join(tmpdir(), 'leftoff-bench-'));
-  process.on('exit', () => rmSync(root, { recursive: true, force: true }));
+  roots.push(root);
   const [project, data] = [join(root, 'project'), join(root, '.leftoff')];
   for (const folder of [project, data]) mkdirSync(folder);
   symlinkSync(join(cacheFolder, 'models'), join(data, 'models'));

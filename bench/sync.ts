@@ -36,9 +36,9 @@ export async function syncRows(): Promise<Row[]> {
     const [from, to] = [await replica(url, 100_000), await replica(url, 0)];
     await postgres.query(url, 'CREATE TABLE bare (id text PRIMARY KEY, body text)');
     const insert = await timed(() =>
-      postgres.query(url, 'INSERT INTO bare SELECT * FROM unnest($1::text[], $2::text[])', [
+      postgres.query(url, 'INSERT INTO bare SELECT * FROM unnest($1::text[], string_to_array($2, chr(10)))', [
         from.bodies.map((_, n) => `memory-${n}`),
-        from.bodies,
+        from.bodies.join('\n'),
       ]),
     );
     let rows: { id: string; body: string }[] = [];

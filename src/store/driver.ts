@@ -14,6 +14,8 @@ export type Db = {
   exec(sql: string): void;
   /** Takes the write lock first, so that what `work` reads is still true when it writes. Nests. */
   transaction<Result>(work: () => Result): Result;
+  /** Calls `finish` once, just before the running transaction commits or just after it has failed. */
+  atEnd(finish: (isCommitting: boolean) => void): void;
   loadExtension(file: string): void;
   close(): void;
 };
@@ -54,6 +56,7 @@ export function openDatabase(file: string, { readOnly = false, patience = 10_000
   connection.exec(`PRAGMA busy_timeout = ${Math.round(patience)}`);
   const statements = new Map<string, Statement>();
   let writing = false;
+  const finishers: ((isCommitting: boolean) => void)[] = [];
 
   function call<Result>(method: keyof Statement, sql: string, values: Value[]): Result {
     const statement = statements.get(sql) ?? connection.prepare(sql);
@@ -67,6 +70,7 @@ export function openDatabase(file: string, { readOnly = false, patience = 10_000
     writing = true;
     try {
       const result = work();
+      for (const finish of finishers.splice(0)) finish(true);
       connection.exec('COMMIT');
       return result;
     } catch (error) {
@@ -78,6 +82,7 @@ export function openDatabase(file: string, { readOnly = false, patience = 10_000
       throw error;
     } finally {
       writing = false;
+      for (const finish of finishers.splice(0)) finish(false);
     }
   }
 
@@ -88,6 +93,7 @@ export function openDatabase(file: string, { readOnly = false, patience = 10_000
     run: (sql, ...values) => call('run', sql, values),
     exec: (sql) => connection.exec(sql),
     transaction,
+    atEnd: (finish) => finishers.push(finish),
     loadExtension: (extension) => connection.loadExtension(extension),
     close: () => connection.close(),
   };

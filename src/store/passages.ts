@@ -25,12 +25,45 @@ export type Draft = Pick<Passage, 'kind' | 'first' | 'last' | 'start' | 'at'> & 
 /** The order in which passages are embedded, highest first: what was saved on purpose, then dialogue. */
 export const WAITING = "CASE WHEN kind = 'work' THEN 0 WHEN session IS NULL THEN 2 ELSE 1 END";
 
+/** FTS5 writes a segment whenever another statement runs, so the words of a whole transaction go in together at its end. */
+const unindexed = new WeakMap<Db, [key: number, words: string][]>();
+
+function indexAtCommit(db: Db): [number, string][] {
+  const queue: [number, string][] = [];
+  unindexed.set(db, queue);
+  db.atEnd((isCommitting) => {
+    unindexed.delete(db);
+    const kept = new Set(
+      isCommitting ? db.column<number>('SELECT key FROM passages WHERE key >= ?', queue[0]?.[0]) : [],
+    );
+    for (const [key, words] of queue)
+      if (kept.has(key)) db.run('INSERT INTO terms (rowid, words) VALUES (?, ?)', BigInt(key), words);
+  });
+  return queue;
+}
+
 export function addPassages(db: Db, { session, save, memory }: Owner, drafts: Draft[]): void {
-  const sql = `INSERT INTO passages SELECT NULL, *, ${WAITING} FROM (SELECT ? AS kind, ? AS session, ?, ?, ?, ?, ?, ?, ?)`;
-  for (const { kind, first, last, start, at, text } of drafts) {
-    const { lastInsertRowid } = db.run(sql, kind, session, save, memory, first, last, start, text.length, at);
-    db.run('INSERT INTO terms (rowid, words) VALUES (?, ?)', BigInt(lastInsertRowid), indexedWords(text));
-  }
+  if (!drafts.length) return;
+  db.transaction(() => {
+    const queue = unindexed.get(db) ?? indexAtCommit(db);
+    for (const { kind, first, last, start, at, text } of drafts) {
+      const waiting = kind === 'work' ? 0 : session ? 1 : 2;
+      const { lastInsertRowid } = db.run(
+        'INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)',
+        kind,
+        session,
+        save,
+        memory,
+        first,
+        last,
+        start,
+        text.length,
+        at,
+        waiting,
+      );
+      queue.push([lastInsertRowid, indexedWords(text)]);
+    }
+  });
 }
 
 /** How many passages wait for a vector, counted no further than `limit`. */

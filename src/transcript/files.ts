@@ -6,6 +6,7 @@ import { readCodexRecord } from './codex.ts';
 import type { Entry, Happening, Reading } from './events.ts';
 import { fields, string } from './fields.ts';
 import { parseLine, readLines } from './lines.ts';
+import { isIrrelevant } from './skim.ts';
 
 export type Header = { id: string; cwd: string; client: 'Claude Code' | 'Codex' };
 
@@ -20,7 +21,7 @@ export function withFile<Result>(path: string, use: (fd: number, size: number) =
 
 /** What a line amounts to. A line that is not JSON amounts to nothing. */
 export function readEntry(line: Buffer, reading: Reading): Entry | undefined {
-  const record = parseLine(line);
+  const record = isIrrelevant(line, reading) ? undefined : parseLine(line);
   return record && (record.payload ? readCodexRecord : readClaudeRecord)(record, reading);
 }
 
