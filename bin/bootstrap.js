@@ -7,6 +7,8 @@ const ENTRIES = {
   hook: { entry: 'hooks/main.ts', external: ['yaml', 'zod'] },
   mcp: { entry: 'src/mcp/main.ts', external: [] },
   embedder: { entry: 'src/search/embedder.ts', external: [] },
+  statusline: { entry: 'src/statusline.ts', external: ['yaml', 'zod'] },
+  viewer: { entry: 'src/viewer/page/main.tsx', external: [] },
   cli: { entry: 'src/cli/main.ts', external: [] },
 };
 const NEVER_BUNDLED = ['pg', '@huggingface/transformers', 'sqlite-vec', 'tiktoken', '@photostructure/sqlite'];
@@ -63,8 +65,9 @@ function build(root, entry, external, file) {
     // Two ways into zod, one of them lazy, leave it uninitialised in the bundle.
     alias: { 'zod/v4': 'zod', 'zod/v4/core': 'zod/v4/core' },
     bundle: true,
-    platform: 'node',
-    target: 'node20',
+    ...(entry.endsWith('.tsx')
+      ? { jsx: 'automatic', jsxImportSource: 'preact' }
+      : { platform: 'node', target: 'node20' }),
     supported: { 'dynamic-import': false },
     minifyWhitespace: true,
     minifySyntax: true,

@@ -1,6 +1,7 @@
-import { readFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { openHome } from '../src/home.ts';
-import { dataFolder } from '../src/paths.ts';
+import { dataFolder, hookMarks } from '../src/paths.ts';
 import { explainStoreError } from '../src/store/open.ts';
 import { parseLine } from '../src/transcript/lines.ts';
 import { formatOutput, type Hook, parseInput } from './input.ts';
@@ -35,6 +36,8 @@ export async function main(event: string, isNews: (message: string) => boolean):
   try {
     const home = await openHome({ patience: PATIENCE_MS[event] ?? PATIENCE_MS.other });
     const output = await hook(home, input);
+    mkdirSync(hookMarks(home.folder), { recursive: true, mode: 0o700 });
+    writeFileSync(join(hookMarks(home.folder), event), '', { mode: 0o600 });
     const { problem } = home.config;
     if (problem && SEEN_BY_USER.includes(event) && isNews(problem)) {
       output.line = [output.line, `leftoff: ${problem}. The last good settings still apply.`]

@@ -15,11 +15,11 @@ export function isAddressedToUs({ headers: { host = '', origin } }: IncomingMess
   return isOurs && (origin === undefined || (URL.canParse(origin) && new URL(origin).host === host.toLowerCase()));
 }
 
+export const isToken = (given: string, token: string): boolean =>
+  timingSafeEqual(hash('sha256', given, 'buffer'), hash('sha256', token, 'buffer'));
+
 export const hasToken = ({ headers }: IncomingMessage, token: string): boolean =>
-  timingSafeEqual(
-    hash('sha256', headers.authorization?.replace(/^bearer /i, 'Bearer ') ?? '', 'buffer'),
-    hash('sha256', `Bearer ${token}`, 'buffer'),
-  );
+  isToken(/^bearer (.*)/i.exec(headers.authorization ?? '')?.[1] ?? '', token);
 
 /** Returns the server's base URL. */
 export function listen(server: Server, host: string, port: number): Promise<string> {

@@ -27,3 +27,6 @@ export function within(folder: string, path: string): string | undefined {
 
 /** Where a repository keeps saves: our folder, and the one that session-state-mcp's users commit. */
 export const SAVE_FOLDERS = ['.leftoff', '.claude-states'] as const;
+
+/** Each hook touches a file of its name here, so that `doctor` can tell when it last ran. */
+export const hookMarks = (folder: string): string => join(folder, 'ran');

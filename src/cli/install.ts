@@ -5,6 +5,7 @@ import { Fault, messageOf } from '../fault.ts';
 import { type Home, openHome } from '../home.ts';
 import { register, unregister } from '../install/client.ts';
 import { runExample } from '../install/example.ts';
+import { addStatusLine, removeStatusLine } from '../install/statusline.ts';
 import { dataFolder, launcher } from '../paths.ts';
 import { loadModel } from '../search/model.ts';
 import { startBackground } from '../sessions/background.ts';
@@ -19,7 +20,7 @@ import { printHits } from './search.ts';
 const NO_CLIENT = 'Claude Code was not found on PATH';
 /** LEFTOFF_HOME may name a folder that holds other things too. */
 const OUR_FILES =
-  /^(?:leftoff\.db.*|config\.(?:yaml|cache\.json)|sync\.json|statusline\.json|switched|models|notices|disabled|dist|backups|background\.lock|sync\.lock)$/;
+  /^(?:leftoff\.db.*|config\.(?:yaml|cache\.json)|sync\.json|statusline\.json|switched|ran|models|notices|disabled|dist|backups|background\.lock|sync\.lock)$/;
 
 async function fetchModel({ folder, config }: Home): Promise<boolean> {
   tell('Fetching the embedding model, unless it is here (23 MB)…');
@@ -33,10 +34,12 @@ async function fetchModel({ folder, config }: Home): Promise<boolean> {
   }
 }
 
-async function install(): Promise<void> {
+async function install({ statusline }: { statusline?: boolean }): Promise<void> {
   const home = await openHome();
   if (!register()) throw new Fault(`${NO_CLIENT}. Install it, then run this again.`);
   print('leftoff is registered with Claude Code, and starts with your next session.');
+  if (statusline)
+    print(addStatusLine() ? 'The status line is added, below the one that you had.' : 'The status line is added.');
   await fetchModel(home);
   print('`leftoff import` brings in your past sessions.');
 }
@@ -71,6 +74,7 @@ async function setup(): Promise<void> {
 }
 
 function uninstall({ purge }: { purge?: boolean }): void {
+  removeStatusLine();
   unregister();
   const folder = dataFolder();
   if (purge && existsSync(folder)) {
@@ -85,7 +89,12 @@ function uninstall({ purge }: { purge?: boolean }): void {
 
 export function addInstallCommands(program: Command): void {
   define(program, 'setup', 'Install, import past sessions and show the latest handoff', ['setup']).action(setup);
-  define(program, 'install', 'Register the plugin with Claude Code and fetch the model', ['install']).action(install);
+  define(program, 'install', 'Register the plugin with Claude Code and fetch the model', [
+    'install',
+    'install --statusline',
+  ])
+    .option('--statusline', "also add the context gauge to Claude Code's status line")
+    .action(install);
   define(program, 'uninstall', 'Remove the plugin from Claude Code', ['uninstall', 'uninstall --purge'])
     .option('--purge', 'also delete everything that leftoff stored')
     .action(uninstall);

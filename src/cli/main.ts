@@ -4,6 +4,8 @@ import { Fault } from '../fault.ts';
 import { dataFolder } from '../paths.ts';
 import { explainStoreError } from '../store/open.ts';
 import { define } from './command.ts';
+import { addCompletionCommand } from './completion.ts';
+import { addDoctorCommand } from './doctor.ts';
 import { addEnvironmentCommands } from './environments.ts';
 import { addExchangeCommands } from './exchange.ts';
 import { addInstallCommands } from './install.ts';
@@ -12,6 +14,7 @@ import { tell } from './output.ts';
 import { addSearchCommands } from './search.ts';
 import { addStatusCommand } from './status.ts';
 import { addSyncCommands } from './sync.ts';
+import { addUiCommand } from './ui.ts';
 import { addWatchCommand } from './watch.ts';
 import { addWorkCommands } from './work.ts';
 
@@ -23,20 +26,23 @@ function buildProgram(): Command {
     .version(version)
     .exitOverride()
     .showHelpAfterError('Add --help for usage.');
-  for (const add of [
-    addStatusCommand,
-    addWatchCommand,
-    addWorkCommands,
-    addSearchCommands,
-    addMemoryCommands,
-    addEnvironmentCommands,
-    addExchangeCommands,
-    addSyncCommands,
-    addInstallCommands,
-  ])
-    add(program);
-  // The launcher runs this from a bundle of its own. It is listed here for its help.
+  const groups = {
+    'Your work:': [addStatusCommand, addWorkCommands, addSearchCommands, addWatchCommand, addUiCommand],
+    'Memory:': [addMemoryCommands],
+    'Environments:': [addEnvironmentCommands],
+    'Moving and sharing:': [addExchangeCommands, addSyncCommands],
+    'Setting up:': [addInstallCommands, addDoctorCommand, addCompletionCommand],
+  };
+  for (const [heading, adders] of Object.entries(groups)) for (const add of adders) add(program.commandsGroup(heading));
+  // The launcher runs these two from bundles of their own. They are listed here for their help.
   define(program, 'mcp', 'Serve the tools over MCP on stdio, for any client', ['mcp']);
+  define(program, 'statusline', "Print the context gauge for Claude Code's status line", ['install --statusline']);
+  program
+    .helpCommand(false)
+    .addHelpText(
+      'after',
+      '\nExamples:\n  $ leftoff handoff\n  $ leftoff search "ssl certs" --all\n  $ leftoff search --help',
+    );
   return program;
 }
 

@@ -1,10 +1,10 @@
 import { existsSync, statSync } from 'node:fs';
 import type { Command } from 'commander';
-import { percentOf, turnsLeft } from '../gauge/gauge.ts';
+import { bar, percentOf, turnsLeft } from '../gauge/gauge.ts';
 import { isRegistered } from '../install/client.ts';
 import { hasModel, modelName } from '../search/model.ts';
 import { recoverProject } from '../sessions/capture.ts';
-import { limitOf } from '../sessions/watch.ts';
+import { limitOf } from '../sessions/limit.ts';
 import { storeFile } from '../store/open.ts';
 import { countWaiting } from '../store/passages.ts';
 import { latestSave } from '../store/saves.ts';
@@ -13,9 +13,6 @@ import { ago, count, grouped } from '../text/time.ts';
 import { fillingOf } from '../transcript/filling.ts';
 import { defineReport, type Json, openHere } from './command.ts';
 import { print, printJson, printTable } from './output.ts';
-
-export const bar = (percent: number, width = 20): string =>
-  '█'.repeat(Math.round((percent * width) / 100)).padEnd(width, '░');
 
 async function status({ json }: Json): Promise<void> {
   const { home, view } = await openHere();

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import { followTranscripts } from '../exchange/follow.ts';
-import { percentOf, turnsLeft } from '../gauge/gauge.ts';
+import { bar, percentOf, turnsLeft } from '../gauge/gauge.ts';
 import { type Home, openHome } from '../home.ts';
-import { limitOf } from '../sessions/watch.ts';
+import { limitOf } from '../sessions/limit.ts';
 import { shortId } from '../store/meta.ts';
 import { projectByKey } from '../store/projects.ts';
 import { STANDING, sessions } from '../store/sessions.ts';
@@ -10,7 +10,6 @@ import { isLive } from '../store/terminals.ts';
 import { ago, MINUTE } from '../text/time.ts';
 import { defineReport, type Json, untilInterrupted } from './command.ts';
 import { printJson, printStyled, tableLines } from './output.ts';
-import { bar } from './status.ts';
 
 type Live = {
   id: string;

@@ -73,3 +73,6 @@ export function warningLine(gauge: Gauge, limit: number, turns: number, level: L
   const lead = { break: `${breakReason}, and ${use}.`, warning: `${use}.`, critical: `${use}. Snapshot taken.` };
   return `leftoff: ${lead[level]} Now is a good time for /ss.`;
 }
+
+export const bar = (percent: number, width = 20): string =>
+  '█'.repeat(Math.round((percent * width) / 100)).padEnd(width, '░');

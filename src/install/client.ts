@@ -3,6 +3,8 @@ import { join } from 'node:path';
 import spawn from 'cross-spawn';
 import { Fault } from '../fault.ts';
 import { clientFolder } from '../paths.ts';
+import { fields } from '../transcript/fields.ts';
+import { parseLine } from '../transcript/lines.ts';
 import { pluginFolder, writePlugin } from './plugin.ts';
 
 const PLUGIN = 'leftoff@leftoff';
@@ -45,4 +47,10 @@ export function unregister(): void {
   claude('plugin', 'marketplace', 'remove', 'leftoff');
   for (const folder of [pluginFolder(), join(clientFolder(), 'plugins', 'cache', 'leftoff')])
     rmSync(folder, { recursive: true, force: true });
+}
+
+export function isEnabled(): boolean {
+  const file = join(clientFolder(), 'settings.json');
+  const { enabledPlugins, disableAllHooks } = (existsSync(file) && parseLine(readFileSync(file))) || {};
+  return !disableAllHooks && fields(enabledPlugins)[PLUGIN] !== false;
 }

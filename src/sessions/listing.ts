@@ -70,3 +70,9 @@ export function listedLine({ id, kind, name, title, at, reason, branch, next_ste
     .join(', ');
   return `- ${shortId(id)} ${name ? `${name}: ` : ''}"${gist(title, 80)}" (${facts})`;
 }
+
+/** The projects that hold anything, latest first. */
+export const listProjects = (db: Db): { key: number; name: string; sessions: number; activeAt: number | null }[] =>
+  db.all(`SELECT * FROM (SELECT key, name, (SELECT count(*) FROM sessions WHERE project = projects.key) AS sessions,
+    (SELECT active_at FROM sessions WHERE project = projects.key AND standing > ${STANDING.empty} ORDER BY active_at DESC LIMIT 1) AS activeAt FROM projects) AS p
+    WHERE activeAt OR EXISTS (SELECT 1 FROM memories WHERE project = p.key) OR EXISTS (SELECT 1 FROM saves WHERE project = p.key) ORDER BY activeAt DESC`);

@@ -6,7 +6,7 @@ import { MAX_CONTENT, remember } from '../memories/remember.ts';
 import { within } from '../paths.ts';
 import { indexSave } from '../search/passages.ts';
 import type { Db } from '../store/driver.ts';
-import { idRange, shortId } from '../store/meta.ts';
+import { idRange, newId, shortId } from '../store/meta.ts';
 import { redactAll } from '../store/redact.ts';
 import { latestSave, nameKey, type Save, saveNamed, saves } from '../store/saves.ts';
 import { type Session, STANDING, sessionById, sessions } from '../store/sessions.ts';
@@ -116,6 +116,20 @@ export function saveState(home: Home, view: Viewpoint, given: Notes & { name?: s
   });
   syncSoon(home);
   return result;
+}
+
+/** Stores changed notes as the save's newest version. */
+export function editSave(home: Home, { key, ...save }: Save, changes: Notes): Save {
+  const { db } = home;
+  const notes = { ...save.notes, ...redactAll(changes) };
+  const edited = db.transaction(() => {
+    const at = Math.max(Date.now(), 1 + (versionsOf(db, save)[0]?.at ?? 0));
+    // With neither a name nor a session it has no versions, so the edit takes its place.
+    if (!save.nameKey && !save.session) eraseSaves(db, [{ ...save, key }]);
+    return putSave(db, { ...save, id: newId(db), at, notes, author: null }).save;
+  });
+  syncSoon(home);
+  return edited;
 }
 
 export function savedLine({ save, earlier }: Saved): string {

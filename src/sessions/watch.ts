@@ -1,11 +1,8 @@
-import { existsSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { dueLevel, type Gauge, warningLine } from '../gauge/gauge.ts';
-import { type ClientSettings, compactionPoint } from '../gauge/limit.ts';
 import type { Home } from '../home.ts';
-import { clientFolder } from '../paths.ts';
 import { changeSession, type Session } from '../store/sessions.ts';
 import { snapshot } from './checkpoints.ts';
+import { limitOf } from './limit.ts';
 
 /** What a hook knows of the model, beyond what the transcript says. */
 export type Reported = { model?: string; window?: number };
@@ -13,26 +10,6 @@ export type Reported = { model?: string; window?: number };
 export const ASK_TO_SAVE =
   'leftoff: the context is nearly full and will soon be compacted. Call the save_state tool once now, with a summary of where the work ' +
   'stands, the decisions and their reasons, and what is pending. Then carry on with the task.';
-
-function clientSettings(worktree: string): ClientSettings[] {
-  const local = join(process.env.CLAUDE_PROJECT_DIR ?? worktree, '.claude');
-  const paths = [
-    join(local, 'settings.local.json'),
-    join(local, 'settings.json'),
-    join(clientFolder(), 'settings.json'),
-  ];
-  return paths.filter(existsSync).map((path) => {
-    try {
-      return JSON.parse(readFileSync(path, 'utf8').trim()) ?? {};
-    } catch {
-      // The client ignores a broken file too.
-      return {};
-    }
-  });
-}
-
-export const limitOf = ({ gauge, worktree }: Pick<Session, 'gauge' | 'worktree'>): number =>
-  compactionPoint(gauge, process.env, clientSettings(worktree));
 
 /**
  * Measures a session that was just caught up. `warning` is for the user, once per level between compactions.

@@ -8,7 +8,11 @@ export type Table<Row extends { key: number }> = {
   update(db: Db, key: number, changes: Partial<Row>): void;
 };
 
-const columnOf = (field: string): string => field.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+const columns: Record<string, string> = {};
+function columnOf(field: string): string {
+  columns[field] ??= field.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+  return columns[field];
+}
 const fieldOf = (column: string): string => column.replace(/_(.)/g, (_, letter: string) => letter.toUpperCase());
 
 function encode(value: unknown): Value {
@@ -39,8 +43,8 @@ export function table<Row extends { key: number }>(
     select: (db, clause, ...values) =>
       db.all<Record<string, Value>>(`SELECT ${name}.* FROM ${name} ${clause}`, ...values).map(decode),
     insert(db, row) {
-      const columns = Object.keys(row).map(columnOf);
-      const sql = `INSERT INTO ${name} (${columns.join()}) VALUES (${columns.map(() => '?').join()})`;
+      const names = Object.keys(row).map(columnOf);
+      const sql = `INSERT INTO ${name} (${names.join()}) VALUES (?${',?'.repeat(names.length - 1)})`;
       return { ...row, key: db.run(sql, ...Object.values(row).map(encode)).lastInsertRowid } as Row;
     },
     update(db, key, changes) {

@@ -1,3 +1,4 @@
+import type { Tiktoken } from 'tiktoken';
 import { fields, list, string, textOf } from './fields.ts';
 import { withFile } from './files.ts';
 import { parseLine, readLines } from './lines.ts';
@@ -42,20 +43,22 @@ function textsIn(transcript: string): Map<string, string[]> {
   return texts;
 }
 
-/** An estimate of what fills a context of `total` tokens, largest first. Too slow for a hook. */
+let encoder: Tiktoken | undefined;
+
+/** An estimate of a text's tokens. Too slow for a hook. */
+export function countTokens(text: string): number {
+  encoder ??= (require('tiktoken') as typeof import('tiktoken')).get_encoding('cl100k_base');
+  let tokens = 0;
+  for (let at = 0; at < text.length; at += SLICE) tokens += encoder.encode_ordinary(text.slice(at, at + SLICE)).length;
+  return Math.round(tokens * CLAUDE_PER_TOKEN);
+}
+
+/** An estimate of what fills a context of `total` tokens, largest first. */
 export function fillingOf(transcript: string, total: number): Share[] {
-  const encoder = (require('tiktoken') as typeof import('tiktoken')).get_encoding('cl100k_base');
-  const countIn = (text: string): number => {
-    let tokens = 0;
-    for (let at = 0; at < text.length; at += SLICE)
-      tokens += encoder.encode_ordinary(text.slice(at, at + SLICE)).length;
-    return tokens;
-  };
   const counted = [...textsIn(transcript)].map(([what, texts]) => ({
     what,
-    tokens: countIn(texts.join('\n').trim()) * CLAUDE_PER_TOKEN,
+    tokens: countTokens(texts.join('\n').trim()),
   }));
-  encoder.free();
   const sum = counted.reduce((all, { tokens }) => all + tokens, 0);
   const scale = total && sum > total ? total / sum : 1;
   const rest = { what: 'System prompt, tools and other', tokens: total - sum };
