@@ -52,6 +52,7 @@ export async function hookRows(): Promise<Row[]> {
     stop: () => stopAfterTurn(live, small),
     stopLarge: () => stopAfterTurn(long, large),
     start: () => start(next),
+    status: () => leftoff(live, ['statusline'], payload(small, '')),
   });
   const home = homes[1] as (typeof homes)[number];
   const session = sessionById(home.db, past.id);
@@ -60,6 +61,7 @@ export async function hookRows(): Promise<Row[]> {
     ratio('Hooks of a turn, CPU, against node -e 0', sum([costs.prompt, costs.stop]).cpu, costs.node.cpu, 3.5),
     ratio('Hooks of a turn, wait, against node -e 0', sum([costs.prompt, costs.stop]).wall, costs.node.wall, 3),
     ratio('SessionStart with git, CPU, against node -e 0', costs.start.cpu, costs.node.cpu, 2.5),
+    ratio('The status line, CPU, against node -e 0', costs.status.cpu, costs.node.cpu, 1.5),
     amount('Assembling a 9,000-character handoff, first call', assembly.wall, 'ms', 10),
     ratio('Stop on a 100 MB transcript against a small one, CPU', costs.stopLarge.cpu, costs.stop.cpu, 1.2),
   ];

@@ -5,23 +5,33 @@ import { cachedModel } from './cached-model.ts';
 import { hookRows } from './hooks.ts';
 import { importRows, realRows } from './import.ts';
 import type { Row } from './measure.ts';
+import { redactionRows } from './redaction.ts';
 import { relayRows } from './relay.ts';
+import { scaleRows } from './scale.ts';
 import { searchRows } from './search.ts';
+import { serverRows } from './server.ts';
+import { sessionRows } from './session.ts';
 import { syncRows } from './sync.ts';
 
-/** `npm run bench -- [part…] [--transcripts FOLDER]` prints one table. Every figure is compared within this run. */
+/** `npm run bench -- [part…] [--transcripts FOLDER] [--peer PLUGIN]` prints one table. Every figure is compared within this run. */
 export async function main(args: string[]): Promise<void> {
   const { values, positionals } = parseArgs({
     args,
     allowPositionals: true,
-    options: { transcripts: { type: 'string' } },
+    options: { transcripts: { type: 'string' }, peer: { type: 'string' } },
   });
   const parts: Record<string, () => Row[] | Promise<Row[]>> = {
     hooks: hookRows,
+    session: () => sessionRows(values.peer && resolve(values.peer)),
+    scale: scaleRows,
+    server: serverRows,
     search: () => searchRows(100_000),
     relay: relayRows,
     import: importRows,
-    real: () => (values.transcripts ? realRows(resolve(values.transcripts)) : []),
+    real: () =>
+      values.transcripts
+        ? [...realRows(resolve(values.transcripts)), ...redactionRows(resolve(values.transcripts))]
+        : [],
     sync: syncRows,
   };
   const all = { ...parts, 'search-1m': () => searchRows(1_000_000) } as typeof parts;

@@ -9,8 +9,7 @@ import { findEnvironment, requireEnvironment } from '../environments/choose.ts';
 import { addServer, changeServer } from '../environments/edit.ts';
 import { Fault } from '../fault.ts';
 import { type Home, openHome } from '../home.ts';
-import { checkServer } from '../relay/health.ts';
-import { serveRelay } from '../relay/serve.ts';
+
 import { definedIn } from '../relay/source.ts';
 import { addressOf, type ServerSpec } from '../relay/spec.ts';
 import { define, defineReport, type Json, openHere, untilInterrupted, wantsJson, wholeNumber } from './command.ts';
@@ -80,6 +79,7 @@ async function show(name: string, _: Json, command: Command): Promise<void> {
 
 async function check(name: string | undefined, _: Json, command: Command): Promise<void> {
   const home = await openHome();
+  const { checkServer } = await import('../relay/health.ts');
   const reachable = defined(home, name).filter(
     ([environment]) => name || !environment.omega || !isInAgentShell(home.db),
   );
@@ -153,6 +153,7 @@ async function relay(
   const given = process.env.LEFTOFF_RELAY_TOKEN;
   if (given && given.length < MIN_TOKEN) throw new Fault(`LEFTOFF_RELAY_TOKEN needs at least ${MIN_TOKEN} characters.`);
   const token = given || randomBytes(24).toString('base64url');
+  const { serveRelay } = await import('../relay/serve.ts');
   const serving = await serveRelay(home.folder, {
     ...options,
     environment: environment.name,

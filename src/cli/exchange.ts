@@ -1,14 +1,15 @@
-import { createWriteStream } from 'node:fs';
+import { createWriteStream, existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { type Command, Option } from 'commander';
 import { findSources } from '../exchange/discover.ts';
-import { backUp, exportLines } from '../exchange/export.ts';
+import { exportLines } from '../exchange/export.ts';
 import { type Counts, type Importing, importAll, type Outcome } from '../exchange/import.ts';
 import { writeToRepository } from '../exchange/repository.ts';
 import { Fault } from '../fault.ts';
 import { type Home, openHome } from '../home.ts';
+import { backUp } from '../store/open.ts';
 import { saveNamed } from '../store/saves.ts';
 import { count } from '../text/time.ts';
 import { define, defineReport, type Json, openHere } from './command.ts';
@@ -76,6 +77,7 @@ async function exportStore(
     );
   }
   if (options.backup && !file) throw new Fault('Give the file to back up to.');
+  if (file && existsSync(file)) throw new Fault(`${file} exists already.`);
   if (options.project && !view.project) throw new Fault('Nothing is stored for this project.');
   if (options.backup) backUp(home.db, resolve(file as string));
   else

@@ -1,5 +1,3 @@
-import { closeSync, existsSync, openSync, renameSync, rmSync } from 'node:fs';
-import { Fault } from '../fault.ts';
 import type { Db } from '../store/driver.ts';
 import { allRecords } from './extract.ts';
 import { FORMAT_VERSION } from './records.ts';
@@ -13,17 +11,4 @@ export function* exportLines(db: Db, project?: number): Generator<string> {
     yield `${JSON.stringify(record)}\n`;
   }
   yield `${JSON.stringify({ type: 'end', records })}\n`;
-}
-
-/** A consistent copy of the store, while other processes write to it. It appears whole or not at all. */
-export function backUp(db: Db, path: string): void {
-  if (existsSync(path)) throw new Fault(`${path} exists already.`);
-  const partial = `${path}.${process.pid}.partial`;
-  try {
-    closeSync(openSync(partial, 'w', 0o600));
-    db.run('VACUUM INTO ?', partial);
-    renameSync(partial, path);
-  } finally {
-    rmSync(partial, { force: true });
-  }
 }

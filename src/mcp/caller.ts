@@ -1,16 +1,26 @@
+import { statSync } from 'node:fs';
 import { loadConfig } from '../config/load.ts';
-import { type Home, openHome } from '../home.ts';
+import type { Home } from '../home.ts';
+import { dataFolder } from '../paths.ts';
 import { type Viewpoint, viewOf } from '../sessions/choose.ts';
 import { locate } from '../sessions/place.ts';
+import type { Db } from '../store/driver.ts';
+import { assertReadable, openStore, storeFile } from '../store/open.ts';
 import { sessionById } from '../store/sessions.ts';
 import { terminalByPid } from '../store/terminals.ts';
 
-let opened: Home | undefined;
+const PATIENCE_MS = 5_000;
 
-/** The data folder with its settings as they are now. A store that failed to open is tried again on each call. */
+let opened: { db: Db; inode?: number } | undefined;
+
+/** The data folder as it is now. The server outlasts changes to the settings, a repair of the store, and upgrades. */
 export async function currentHome(): Promise<Home> {
-  opened ??= await openHome();
-  return { ...opened, config: await loadConfig(opened.folder) };
+  const folder = dataFolder();
+  const inode = (): number | undefined => statSync(storeFile(folder), { throwIfNoEntry: false })?.ino;
+  if (!opened || opened.inode !== inode()) opened = { db: openStore(folder, PATIENCE_MS), inode: inode() };
+  const { db } = opened;
+  assertReadable(db, folder);
+  return { folder, db, config: await loadConfig(folder) };
 }
 
 export const projectFolder = (): string => process.env.CLAUDE_PROJECT_DIR ?? process.cwd();

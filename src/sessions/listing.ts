@@ -72,7 +72,10 @@ export function listedLine({ id, kind, name, title, at, reason, branch, next_ste
 }
 
 /** The projects that hold anything, latest first. */
-export const listProjects = (db: Db): { key: number; name: string; sessions: number; activeAt: number | null }[] =>
-  db.all(`SELECT * FROM (SELECT key, name, (SELECT count(*) FROM sessions WHERE project = projects.key) AS sessions,
+export const listProjects = (
+  db: Db,
+): { key: number; name: string; path: string | null; sessions: number; activeAt: number | null }[] =>
+  db.all(`SELECT * FROM (SELECT key, name, (SELECT min(path) FROM places WHERE project = projects.key) AS path,
+    (SELECT count(*) FROM sessions WHERE project = projects.key) AS sessions,
     (SELECT active_at FROM sessions WHERE project = projects.key AND standing > ${STANDING.empty} ORDER BY active_at DESC LIMIT 1) AS activeAt FROM projects) AS p
     WHERE activeAt OR EXISTS (SELECT 1 FROM memories WHERE project = p.key) OR EXISTS (SELECT 1 FROM saves WHERE project = p.key) ORDER BY activeAt DESC`);

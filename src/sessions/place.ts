@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { join, win32 } from 'node:path';
 import { Fault } from '../fault.ts';
 import type { Home } from '../home.ts';
 import { within } from '../paths.ts';
@@ -65,7 +65,12 @@ export function locate(db: Db, cwd: string, { create = false } = {}): Place {
     const { remote = null, root = null } = identity;
     const own =
       found ??
-      projects.insert(db, { id: newId(db), name: redact(basename(remote ?? worktree)) || worktree, remote, root });
+      projects.insert(db, {
+        id: newId(db),
+        name: redact(win32.basename(remote ?? worktree)) || worktree,
+        remote,
+        root,
+      });
     const learned = { remote: own.remote ?? remote, root: own.root ?? root };
     projects.update(db, own.key, learned);
     db.run('INSERT OR REPLACE INTO places VALUES (?, ?, ?)', worktree, stamp, own.key);

@@ -73,6 +73,7 @@ function openTurn(db: Db, session: Session, turn: NonNullable<Entry['turn']>): v
 
 /** Paths inside the worktree are stored relative to it, so that they hold in another clone. */
 function relativeTo(session: Session, path: string, cwd: string = session.worktree): string {
+  if (!isAbsolute(session.worktree)) return path.replace(`${session.worktree}\\`, '').replaceAll('\\', '/');
   const full = resolve(cwd, path);
   return within(session.worktree, full) ?? within(session.worktree, realPath(full)) ?? path;
 }

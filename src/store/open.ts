@@ -1,4 +1,4 @@
-import { closeSync, existsSync, mkdirSync, openSync } from 'node:fs';
+import { closeSync, existsSync, mkdirSync, openSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { Fault, messageOf } from '../fault.ts';
 import { type Db, openDatabase } from './driver.ts';
@@ -43,6 +43,26 @@ function switchToWal(db: Db, deadline: number): void {
   }
 }
 
+/** A consistent copy of the store, while other processes write to it. It appears whole or not at all. */
+export function backUp(db: Db, path: string): void {
+  const partial = `${path}.${process.pid}.partial`;
+  try {
+    closeSync(openSync(partial, 'w', 0o600));
+    db.run('VACUUM INTO ?', partial);
+    // Of several processes that race to migrate, the first one's copy is the one from before.
+    if (!existsSync(path)) renameSync(partial, path);
+  } finally {
+    rmSync(partial, { force: true });
+  }
+}
+
+export function assertReadable(db: Db, folder: string, known: number = MIGRATIONS.length): number {
+  const version = versionOf(db);
+  if (version > known)
+    throw new Fault(`${storeFile(folder)} was written by a newer leftoff. Upgrade leftoff, and restart Claude Code.`);
+  return version;
+}
+
 function migrate(db: Db, migrations: string[]): void {
   db.transaction(() => {
     for (const sql of migrations.slice(versionOf(db))) db.exec(sql);
@@ -60,13 +80,16 @@ export function openStore(folder: string, patience: number, migrations: string[]
       closeSync(openSync(file, 'a', 0o600));
     }
     db = openDatabase(file, { patience });
-    const version = versionOf(db);
-    if (version > migrations.length)
-      throw new Fault(`${file} was written by a newer leftoff. Upgrade leftoff to use it.`);
+    const version = assertReadable(db, folder, migrations.length);
     db.exec(
       'PRAGMA synchronous = normal; PRAGMA foreign_keys = on; PRAGMA secure_delete = on; PRAGMA temp_store = memory',
     );
     if (version < migrations.length) {
+      const backup = join(backupFolder(folder), `version-${version}.db`);
+      if (version && !existsSync(backup)) {
+        mkdirSync(backupFolder(folder), { recursive: true, mode: 0o700 });
+        backUp(db, backup);
+      }
       switchToWal(db, Date.now() + patience);
       migrate(db, migrations);
     }

@@ -35,8 +35,8 @@ function textsIn(transcript: string): Map<string, string[]> {
         if (block.type === 'tool_result')
           add(`${tools.get(block.tool_use_id) ?? 'Tool'} results`, textOf(block.content));
         if (block.type !== 'tool_use') continue;
-        tools.set(block.id, string(block.name));
-        add(`${string(block.name)} calls`, JSON.stringify(block.input ?? ''));
+        tools.set(block.id, string(block.name).split('__').at(-1) ?? '');
+        add(`${tools.get(block.id)} calls`, JSON.stringify(block.input ?? ''));
       }
     }
   });

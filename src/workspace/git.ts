@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { dirname, join, resolve } from 'node:path';
+import { dirname, isAbsolute, join, resolve, win32 } from 'node:path';
 
 /** A repository's own config must not be able to make git run a command or reach a host. */
 const SAFE = [
@@ -36,6 +36,8 @@ export const realPath = (path: string): string => (existsSync(path) ? realpathSy
 
 /** The top of the worktree that holds `cwd`, or `cwd` itself. A repository of dotfiles does not own the whole home. */
 export function worktreeOf(cwd: string): string {
+  // A Windows path in an imported transcript is not a relative one here.
+  if (win32.isAbsolute(cwd) && !isAbsolute(cwd)) return cwd;
   const start = realPath(cwd);
   for (let folder = start; folder !== homedir() && folder !== dirname(folder); folder = dirname(folder)) {
     if (existsSync(join(folder, '.git'))) return folder;

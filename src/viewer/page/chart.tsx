@@ -30,6 +30,7 @@ function plot(element: HTMLElement, { points, marks, limit }: Data): uPlot {
   const options: uPlot.Options = {
     width: element.clientWidth,
     height: HEIGHT,
+    padding: [8, 28, 0, 0],
     legend: { show: false },
     cursor: { show: false },
     scales: { x: { time: false }, y: { range: [0, 1.05 * Math.max(limit, ...tokens)] } },
@@ -77,7 +78,7 @@ export function ContextChart({ chart }: { chart: Data }): JSX.Element {
       <p class="legend small muted">
         <span>Peak {peak} tokens</span>
         <span data-mark="limit">compacts at about {grouped(chart.limit)}</span>
-        {KINDS.map((kind) => (
+        {KINDS.filter((kind) => chart.marks.some((mark) => mark.kind === kind)).map((kind) => (
           <span key={kind} data-mark={kind}>
             {count(chart.marks.filter((mark) => mark.kind === kind).length, kind)}
           </span>

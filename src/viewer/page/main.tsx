@@ -17,7 +17,7 @@ const TABS = { timeline: 'Timeline', next: 'Next session', memories: 'Memories',
 const currentRoute = (): string[] => location.hash.slice(2).split('/').map(decodeURIComponent);
 
 function ProjectPage({ project, tab = 'timeline', id }: { project: Project; tab?: string; id?: string }): JSX.Element {
-  const { key, name, activeAt } = project;
+  const { key, name, activeAt, path } = project;
   return (
     <>
       <h1>{name}</h1>
@@ -97,17 +97,22 @@ function App(): JSX.Element {
           value={query}
           onInput={(event) => setQuery(event.currentTarget.value)}
         />
-      </header>
-      <nav class="projects" aria-label="Projects">
-        {all.map(({ key, name, sessions }) => (
-          <a key={key} href={href('project', key)} aria-current={key === project?.key && !query ? 'page' : undefined}>
-            <span class="title">{name}</span>
-            <span class="muted small">{grouped(sessions)}</span>
-          </a>
-        ))}
         <a class="apart" href={href('setup')} aria-current={route[0] === 'setup' ? 'page' : undefined}>
           Environments and sync
         </a>
+      </header>
+      <nav class="projects" aria-label="Projects">
+        {all.map(({ key, name, sessions, path }) => (
+          <a key={key} href={href('project', key)} aria-current={key === project?.key && !query ? 'page' : undefined}>
+            <span class="title" title={path ?? undefined}>
+              {name}
+              {all.some((other) => other.name === name && other.key !== key) && (
+                <span class="muted small"> in {path?.split(/[\\/]/).at(-2)}</span>
+              )}
+            </span>
+            <span class="muted small">{grouped(sessions)}</span>
+          </a>
+        ))}
       </nav>
       <main>
         <Loaded query={projects}>

@@ -11,7 +11,7 @@ export function Loaded<Data>({
 }: {
   query: Query<Data>;
   children(data: Data): ComponentChildren;
-}): JSX.Element {
+}): ComponentChildren {
   if (query.error)
     return (
       <p class="problem" role="alert">
