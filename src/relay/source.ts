@@ -1,4 +1,4 @@
-import { statSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import type { EnvironmentEntry } from '../config/environment-schema.ts';
 import { configPath } from '../config/load.ts';
 import { readConfig, settingsOf } from '../config/parse.ts';
@@ -23,7 +23,7 @@ export function definitions(folder: string): (name: string | null | undefined) =
   let file: ConfigFile | undefined;
   let definition: Definition = [undefined, []];
   return (name) => {
-    const stats = statSync(configPath(folder), { throwIfNoEntry: false });
+    const stats = existsSync(configPath(folder)) ? statSync(configPath(folder), { throwIfNoEntry: false }) : undefined;
     const now = `${stats?.ctimeMs} ${stats?.size}`;
     if (now === stamp && asked === (name ?? '')) return definition;
     try {

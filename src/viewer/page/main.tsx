@@ -29,6 +29,12 @@ function ProjectPage({ project, tab = 'timeline', id }: { project: Project; tab?
         ) : (
           'Nothing captured yet'
         )}
+        {path && (
+          <>
+            {' '}
+            · <code>{path}</code>
+          </>
+        )}
       </p>
       <nav class="tabs" aria-label="Views">
         {Object.entries(TABS).map(([to, label]) => (
