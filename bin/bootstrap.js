@@ -189,6 +189,7 @@ function serveNothing() {
 
 function fail(root, command, error) {
   process.stderr.write(`leftoff: ${explain(root, error)}\n`);
+  if (command === '--run') console.error(error);
   if (command === 'mcp') serveNothing();
   else process.exitCode = 1;
 }

@@ -187,3 +187,35 @@ test('private spans, excluded folders and disabled sessions are not stored by a 
   expect(s.stored()).toContain('for staging');
   expect(s.stored()).not.toMatch(/canary/i);
 });
+
+test('nothing of a visit to an excluded folder comes in through the last reply or a summary', async () => {
+  const s = scratch();
+  s.configure(`exclude: ["${join(s.project, 'secret')}"]`);
+  const t = s.transcript().ask('Look around');
+  await s.hook('Stop', t);
+  t.cwd = join(s.project, 'secret');
+  await s.hook('Stop', t.reply('CANARY'), { last_assistant_message: 'CANARY' });
+  t.cwd = s.project;
+  await s.hook('PostCompact', t.compact('CANARY'), { compact_summary: 'CANARY' });
+  expect(s.stored()).not.toMatch(/canary/i);
+});
+
+test('a fork that begins at a compaction shares the history before it, and a rewound save does not lead', async () => {
+  const s = scratch();
+  const origin = s
+    .transcript()
+    .ask('Convert the billing module')
+    .reply('Done.')
+    .compact()
+    .ask('Now the invoices')
+    .reply('Done.');
+  await s.import(origin);
+  const fork = s.transcript({ at: origin.at });
+  fork.records.push(...origin.records.slice(2));
+  fork.leaf = origin.leaf;
+  await s.slash(fork.ask('Use Redis').reply('Yes.'), 'ss', 'we chose Redis');
+  await s.hook('Stop', fork.rewind().ask('Use memcached'));
+  const { stdout } = await s.cli(['show', fork.id]);
+  expect(stdout).toMatch(/billing[\s\S]*invoices[\s\S]*memcached/);
+  expect(stdout).not.toContain('Redis');
+});

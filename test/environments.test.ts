@@ -49,6 +49,7 @@ test.each([
     '    servers: { db: { comand: x } }\n    url: http',
     'line 4: environments.homelab.servers.db.comand: not a known setting',
   ],
+  ['  prod:', '  prod:\n    deny: [drop_*]', 'line 11: environments.prod.deny: belongs under a server'],
   ['  prod:', ' prod:', 'line 10: not valid YAML'],
 ])('the mistake %j → %j is reported with its line and key', (from, to, expected) => {
   expect(() => settings(CONTEXTS_MCP.replace(from, to))).toThrow(expected);
@@ -164,4 +165,13 @@ test('leftoff env adds, checks, disables and removes servers, keeping comments a
   await s.cli(['env', 'remove', 'lab', 'two']);
   expect((await s.cli(['env', 'check', 'lab'])).stdout).toMatch(/lab +one +disabled\n$/);
   expect(readFileSync(file, 'utf8')).toMatch(/^# mine\n/);
+});
+
+test('one name in two environments is two saves', async () => {
+  const s = scratch();
+  s.configure('environments: { homelab: {}, prod: {} }');
+  for (const LEFTOFF_ENV of ['homelab', 'prod'])
+    await s.cli(['save', 'deploy', '--summary', `In ${LEFTOFF_ENV}`], { env: { LEFTOFF_ENV } });
+  for (const LEFTOFF_ENV of ['homelab', 'prod'])
+    expect((await s.cli(['show', 'deploy'], { env: { LEFTOFF_ENV } })).stdout).toContain(`In ${LEFTOFF_ENV}`);
 });

@@ -142,6 +142,22 @@ test.each([
     ],
     true,
   ],
+  [
+    'came with the linter, which then passes',
+    [
+      ['npm run lint && npm test', '1 failed', true],
+      ['npm run lint', ''],
+    ],
+    true,
+  ],
+  [
+    'is followed by another suite passing',
+    [
+      ['npm run test:e2e', '1 failed', true],
+      ['npm run test:unit', ''],
+    ],
+    true,
+  ],
   ['is only grep finding nothing', [['grep -r TODO src', '', true]], false],
   ['is a refused push', [['git push origin main', 'error: rejected', true]], true],
   [

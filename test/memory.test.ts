@@ -160,6 +160,15 @@ describe('forget', () => {
     await expectGone(s, await asker(s, 'Forget the zebrafinch save'), { id: 'deal' });
   });
 
+  test('a save with no name, with its earlier versions', async () => {
+    const s = scratch();
+    const t = s.transcript().ask('Some work');
+    for (const note of ['first zebrafinch note', 'second zebrafinch note']) await s.slash(t, 'ss', note);
+    await expectGone(s, await asker(s, 'Forget it'), {
+      id: (await s.json(['list'])).find(({ kind }) => kind === 'save').id,
+    });
+  });
+
   test('a session, with its checkpoints, and what its fork and successor inherited', async () => {
     const s = scratch();
     const secret = s
@@ -172,7 +181,9 @@ describe('forget', () => {
     fork.records.push(...secret.records);
     fork.leaf = secret.leaf;
     await s.import(secret);
-    await s.import(fork.ask('Go on with the numbers').edit('deal.ts').commit('Add numbers'));
+    await s.import(
+      fork.ask('Go on with the numbers').edit('deal.ts').commit('Add numbers').compact('About zebrafinch'),
+    );
     await s.slash(fork, 'ss', 'numbers');
     expect((await s.start()).context).toContain('zebrafinch');
     await expectGone(s, await asker(s, 'Forget the zebrafinch session'), { id: secret.id.slice(0, 8) });

@@ -140,6 +140,26 @@ describe.skipIf(isSkipped)('sync', () => {
     }
   });
 
+  test("neither an edited-out version nor a teammate's choice of name publishes anything", async () => {
+    const url = await postgres.database();
+    const [admin] = await machines([url]);
+    const [a, b] = await machines([await member(admin, 'api'), await member(admin, 'app')]);
+    const { id } = await a.json(['remember', 'Deploy on Fridays. PRIVATE']);
+    await a.cli(['update', id, '--tags', 'ops']);
+    await a.cli(['sync']);
+    await a.cli(['update', id, '--content', 'Deploy on Fridays.']);
+    await a.cli(['save', 'wip', '--summary', 'For the team']);
+    for (const what of [id, 'wip']) await a.cli(['sync', 'share', what]);
+    await syncAll([b]);
+    await b.cli(['save', 'wip', '--summary', 'PRIVATE']);
+    await b.cli(['search', 'deploy']);
+    expect((await a.cli(['save', 'wip', '--summary', 'More for the team'])).stdout).toContain('shared with the team');
+    await syncAll([a, b]);
+    const shared = await postgres.query(url, "SELECT writer, body FROM leftoff.records WHERE space = ''");
+    expect(shared.map(({ writer }) => writer)).toEqual(['api', 'api', 'api']);
+    expect(JSON.stringify(shared)).not.toContain('PRIVATE');
+  });
+
   test('the password is in no listing or error, and TLS is not dropped quietly', async () => {
     const url = await postgres.database();
     const [s] = await machines([url]);

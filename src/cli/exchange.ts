@@ -70,7 +70,7 @@ async function exportStore(
 ): Promise<void> {
   const { home, view } = await openHere();
   if (options.save) {
-    const save = saveNamed(home.db, view.project?.key, options.save);
+    const save = saveNamed(home.db, view, options.save);
     if (!save) throw new Fault(`No save here is named "${options.save}".`);
     return void print(
       `Wrote ${writeToRepository(view.worktree, save, options.format)}. Once it is committed, /rs ${save.name} finds it in any clone.`,

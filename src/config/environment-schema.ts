@@ -89,6 +89,15 @@ export const environment = z
     url: address.optional().describe("Another machine's `leftoff relay`, or a relay-mcp"),
     ...access,
   })
+  .superRefine((entry, issues) => {
+    const stray = (Object.keys(access) as (keyof typeof access)[]).find((key) => entry[key] && !entry.url);
+    if (stray)
+      issues.addIssue({
+        code: 'custom',
+        path: [stray],
+        message: "belongs under a server, or beside the environment's url",
+      });
+  })
   .prefault({});
 
 export type ServerEntry = z.output<typeof server>;

@@ -19,7 +19,7 @@ function split(db: Db, session: Session): Session {
   sessions.update(db, session.key, { id, cursor: session.cursor, transcript: null, endedAt: Date.now() });
   for (const table of ['sessions', 'saves'])
     db.run(
-      `UPDATE ${table} SET spans = replace(spans, ?, ?) WHERE instr(spans, ?)`,
+      `UPDATE ${table} SET spans = replace(spans, ?, ?), dirty = dirty + 1 WHERE instr(spans, ?)`,
       `"${session.id}"`,
       `"${id}"`,
       `"${session.id}"`,
@@ -29,14 +29,22 @@ function split(db: Db, session: Session): Session {
     ['memories', 'session'],
     ['sessions', 'continues'],
   ])
-    db.run(`UPDATE ${table} SET ${column} = ? WHERE ${column} = ?`, id, session.id);
+    db.run(`UPDATE ${table} SET ${column} = ?, dirty = dirty + 1 WHERE ${column} = ?`, id, session.id);
   const cursor = { ...session.cursor, next: 0, turn: 0, indexed: 0, reply: undefined };
-  return sessions.insert(db, {
+  const fresh = sessions.insert(db, {
     ...blankSession(session.id, session.project, session.worktree),
     transcript: session.transcript,
     gauge: session.gauge,
     cursor,
   });
+  // The sync server's copy under the client's id is the fresh session's to overwrite.
+  db.run(
+    'UPDATE sessions SET version = (SELECT version FROM sessions WHERE key = ?) WHERE key = ?',
+    session.key,
+    fresh.key,
+  );
+  db.run('UPDATE sessions SET version = 0 WHERE key = ?', session.key);
+  return fresh;
 }
 
 /** Puts a terminal, and the session in it, into an environment. `chosen` marks one that was asked for by name. */

@@ -80,7 +80,9 @@ export function applyRecord(db: Db, raw: StoreRecord, force = false): boolean {
   if (isForgotten(db, raw.id)) return false;
   switch (raw.type) {
     case 'forgotten':
-      markForgotten(db, raw.id, raw.at);
+      // An import erases nothing. What is still here goes when it is forgotten here, or by sync.
+      if (!['sessions', 'saves', 'memories'].some((table) => db.get(`SELECT 1 FROM ${table} WHERE id = ?`, raw.id)))
+        markForgotten(db, raw.id, raw.at);
       return false;
     case 'project': {
       const key = projectFor(db, redactAll(raw), raw.places[0]?.path);

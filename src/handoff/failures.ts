@@ -10,11 +10,14 @@ export type Failure = {
 };
 
 const MAX_FAILURES = 3;
+/** Of several checks run together, this shows that it was the tests that failed. */
+const TEST_OUTPUT = /FAIL|\(fail\)|not ok \d|\d (?:failed|failing)|Assertion/;
 
 /** Whether a run of `later` would have met the failure of `earlier` again. */
 function covers(later: Step, earlier: Step, output: string): boolean {
   const sameKind =
     later.family === earlier.family ||
+    (later.family === 'lint' && earlier.family === 'format') ||
     (earlier.isCheck && later.isCheck && [later.family, earlier.family].includes('check'));
   // Tests that run have compiled.
   if (!sameKind)
@@ -39,7 +42,8 @@ export function afterOutcome(
     return open.length === failure.steps.length ? [failure] : [];
   });
   if (output === undefined) return standing;
-  const checks = all.filter((step) => step.isCheck);
+  const tests = TEST_OUTPUT.test(output) ? all.filter((step) => step.family === 'test') : [];
+  const checks = tests.length ? tests : all.filter((step) => step.isCheck);
   return [...standing, { steps: checks.length ? checks : all.slice(-1), output, turn }].slice(-MAX_FAILURES);
 }
 

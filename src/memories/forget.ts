@@ -6,7 +6,7 @@ import { capture, sourceOf } from '../sessions/capture.ts';
 import type { Viewpoint } from '../sessions/choose.ts';
 import { folderMark } from '../sessions/place.ts';
 import { byId, isSession } from '../sessions/restore.ts';
-import { eraseSaves, versionsOf } from '../sessions/versions.ts';
+import { eraseSaves, withEarlierVersions } from '../sessions/versions.ts';
 import type { Db } from '../store/driver.ts';
 import { turnAround } from '../store/events.ts';
 import { type Memory, memories, memoriesById } from '../store/memories.ts';
@@ -17,13 +17,13 @@ import { type Save, saveById, saveNamed, saves } from '../store/saves.ts';
 import { changeSession, type Session, sessionById, sessions } from '../store/sessions.ts';
 import { syncSoon } from '../sync/trigger.ts';
 import { gist } from '../text/clip.ts';
-import { FORGOTTEN, rederive, scrubber, scrubEvents, scrubSaves } from './scrub.ts';
+import { FORGOTTEN, QUOTING, rederive, scrubber, scrubEvents, scrubSaves } from './scrub.ts';
 
 export type Forgettable = { memory: Memory } | { save: Save } | { session: Session } | { project: Project };
 
 /** The one thing with this id, or the save here with exactly this name. It never guesses. */
 export function forgettable(db: Db, view: Viewpoint, idOrName: string, deed = 'erased'): Forgettable {
-  const named = saveNamed(db, view.project?.key, idOrName);
+  const named = saveNamed(db, view, idOrName);
   const found: Forgettable[] = [
     ...(named ? [{ save: named }] : []),
     ...(idOrName.length < 8 ? [] : memoriesById(db, idOrName).map((memory) => ({ memory }))),
@@ -48,7 +48,8 @@ export function eraseMemory(db: Db, memory: Memory): void {
     JSON.stringify(matches.map(({ owner }) => owner)),
     memory.session,
   )) {
-    const isOrigin = session.id === memory.session;
+    // A save's decision was written on its own, in a turn that is about the work.
+    const isOrigin = session.id === memory.session && !memory.save;
     if (!isOrigin && memory.project !== null && session.project !== memory.project) continue;
     const sql = "SELECT coalesce(max(seq), 0) FROM events WHERE session = ? AND body ->> 'at' <= ?";
     const turn = isOrigin && turnAround(db, session, db.column<number>(sql, session.key, memory.createdAt)[0] ?? 0);
@@ -92,6 +93,22 @@ function eraseProject(db: Db, { key }: Project): void {
   db.run('DELETE FROM projects WHERE key = ?', key);
 }
 
+/** A fork has its origin's words in context, so its summaries, past and future, may repeat them. */
+function silenceForks(db: Db, id: string): void {
+  for (const fork of sessions.select(db, QUOTING, id)) {
+    changeSession(db, fork.id, ({ cursor }) => Object.assign(cursor, { forgetful: true }));
+    scrubEvents(db, fork, { session: fork.id, from: 0, to: fork.cursor.next }, () => FORGOTTEN, [
+      'summary',
+      'recap',
+      'title',
+    ]);
+    db.run(
+      "UPDATE saves SET notes = json_remove(notes, '$.clientSummary'), dirty = dirty + 1 WHERE session = ?",
+      fork.id,
+    );
+  }
+}
+
 /** The request to forget names the thing, and the model still has it in context: neither may store it again. */
 function silenceAsker(db: Db, id: string): void {
   const session = changeSession(db, id, (own) => {
@@ -120,11 +137,11 @@ export function purgeTraces({ db, folder }: Home): boolean {
 
 function erase(db: Db, target: Forgettable): string {
   if ('memory' in target) eraseMemory(db, memories.select(db, 'WHERE key = ?', target.memory.key)[0] ?? target.memory);
-  else if ('save' in target)
-    eraseSave(db, target.save.nameKey && !target.save.replaced ? versionsOf(db, target.save, -1) : [target.save]);
+  else if ('save' in target) eraseSave(db, withEarlierVersions(db, target.save));
   else if ('project' in target) eraseProject(db, target.project);
   else {
     eraseSession(db, target.session);
+    silenceForks(db, target.session.id);
     rederive(db, target.session.id);
   }
   return Object.keys(target)[0] as string;

@@ -188,11 +188,11 @@ export function updateMemory(db: Db, id: string, { done, archived, ...edit }: Me
   });
 }
 
-/** Restarts the decay clock. Being listed does not count. */
+/** Restarts the decay clock. Being listed does not count. For a shared memory it stays local: sending it would make the reader its writer. */
 export function markRecalled(db: Db, ids: string[]): void {
   if (ids.length)
     db.run(
-      'UPDATE memories SET recalled_at = ?, dirty = dirty + 1 WHERE id IN (SELECT value FROM json_each(?))',
+      'UPDATE memories SET recalled_at = ?, dirty = dirty + (NOT shared) WHERE id IN (SELECT value FROM json_each(?))',
       Date.now(),
       JSON.stringify(ids),
     );

@@ -1,6 +1,6 @@
 import { foldAll, outline } from '../handoff/state.ts';
 import { indexSave, indexSession } from '../search/passages.ts';
-import { stemsOf } from '../search/terms.ts';
+import { stemOf, stemsOf, wordsOf } from '../search/terms.ts';
 import { commitSession } from '../sessions/capture.ts';
 import type { Db } from '../store/driver.ts';
 import { eventsOf, type Span } from '../store/events.ts';
@@ -10,6 +10,9 @@ import { type Session, sessions } from '../store/sessions.ts';
 
 export const FORGOTTEN = '[forgotten]';
 
+/** The sessions or saves whose history includes a given session's events. */
+export const QUOTING = `WHERE instr(spans, '"' || ? || '"')`;
+
 export type Scrub = (text: string) => string;
 
 /** Blanks each sentence that holds `content`, or at least `share` of its words. */
@@ -18,7 +21,9 @@ export function scrubber(content: string, share: number): Scrub {
   const needed = share < 0.5 ? 1 : Math.max(3, Math.ceil(share * stems.length));
   const isMention = (sentence: string): boolean => {
     const lower = sentence.toLowerCase();
-    return stems.filter((stem) => lower.includes(stem)).length >= needed;
+    const candidates = stems.filter((stem) => lower.includes(stem));
+    const words = candidates.length >= needed ? new Set(wordsOf(sentence, sentence.length).map(stemOf)) : undefined;
+    return !!words && candidates.filter((stem) => words.has(stem)).length >= needed;
   };
   // A word or two, such as "use pnpm", is ordinary language elsewhere.
   const verbatim: Scrub = (text) => (content.length >= 12 ? text.replaceAll(content, FORGOTTEN) : text);
@@ -46,8 +51,7 @@ export function scrubEvents(db: Db, session: Session, span: Span, scrub: Scrub, 
 
 /** Derives afresh everything that quotes a session's events: its state, its forks', their saves and their passages. */
 export function rederive(db: Db, id: string): void {
-  const quoting = "WHERE instr(spans, '\"' || ? || '\"')";
-  for (const session of sessions.select(db, quoting, id)) {
+  for (const session of sessions.select(db, QUOTING, id)) {
     const events = eventsOf(db, session.spans);
     session.state = foldAll(events);
     db.run('DELETE FROM passages WHERE session = ?', session.key);
@@ -57,7 +61,7 @@ export function rederive(db: Db, id: string): void {
     indexSession(db, session, session.cursor.next);
     commitSession(db, session, true);
   }
-  for (const save of saves.select(db, quoting, id)) {
+  for (const save of saves.select(db, QUOTING, id)) {
     const state = foldAll(eventsOf(db, save.spans));
     const changes = {
       ...outline(state),

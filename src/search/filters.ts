@@ -62,7 +62,7 @@ export function ownerClauses(filters: Filters): Record<'sessions' | 'saves' | 'm
       ...shared,
       (tag || field === 'decisions' || (kinds && !kinds.includes('session'))) && NONE,
 
-      except && clause('id <> ?', except),
+      except && clause('key IS NOT (SELECT key FROM sessions WHERE id = ?)', except),
       edited && clause(`key IN (SELECT session FROM files WHERE ${edited.sql})`, ...edited.values),
     ]),
     saves: all([

@@ -27,8 +27,8 @@ export const indexedWords = (text: string): string =>
     .replace(CJK_RUN, (run) => ` ${bigrams(run).join(' ')} `);
 
 /** The words of a query in order, with no character that means anything to FTS5. */
-export const wordsOf = (query: string): string[] =>
-  indexedWords(query.slice(0, 2_000).normalize('NFC')).toLowerCase().match(WORD) ?? [];
+export const wordsOf = (query: string, limit = 2_000): string[] =>
+  indexedWords(query.slice(0, limit).normalize('NFC')).toLowerCase().match(WORD) ?? [];
 
 export const isStopWord = (word: string): boolean => STOP_WORDS.has(word);
 
@@ -44,8 +44,7 @@ export const isCjk = (term: string): boolean => term.search(CJK_RUN) === 0;
 /** A term as FTS5 query syntax. A lone CJK character is looked for at the start of pairs. */
 export const quoted = (term: string): string => `"${term}"${term.length === 1 && isCjk(term) ? '*' : ''}`;
 
-/** The starts of a text's telling words: a rough stemming, for comparing two short texts without the index. */
-export const stemsOf = (text: string): Set<string> =>
-  new Set(
-    termsOf(text).map((term) => (/\d/.test(term) ? term : term.replace(/(?<=...)(?:ing|ed|es|e|s)$/, '').slice(0, 7))),
-  );
+/** A rough stemming, for comparing two short texts without the index. */
+export const stemOf = (word: string): string =>
+  /\d/.test(word) ? word : word.replace(/(?<=...)(?:ing|ed|es|e|s)$/, '').slice(0, 7);
+export const stemsOf = (text: string): Set<string> => new Set(termsOf(text).map(stemOf));

@@ -13,7 +13,7 @@ import { agentEdits, agentsSince, readEntry, withFile } from '../transcript/file
 import { fingerprint, readBatch } from '../transcript/lines.ts';
 import { worktreeOf } from '../workspace/git.ts';
 import type { Viewpoint } from './choose.ts';
-import { folderMark, mayRecord, settle } from './place.ts';
+import { folderMark, isExcluded, mayRecord, settle } from './place.ts';
 import { adoptHistory, recordEntry, recordHappenings } from './record.ts';
 
 export type Source = { id: string; cwd: string; transcript: string | null; environment?: string | null };
@@ -166,7 +166,7 @@ export function capture(
     const behind = !!read?.more;
     skipped += Number(read?.skipped ?? 0);
     adoptHistory(db, session);
-    if (reply !== undefined && !behind) expectReply(session, reply);
+    if (reply !== undefined && !behind) expectReply(session, isExcluded(home, source.cwd) ? '' : reply);
     if (close && !behind) closeSession(home, session);
     const isSettled = !behind && (close || ((reply !== undefined || awaitedReply) && !cursor.reply));
     indexSession(db, session, isSettled || cursor.next - cursor.indexed > INDEX_EVERY ? cursor.next : cursor.turn);
@@ -196,7 +196,7 @@ export function endSession(home: Home, source: Source, deadline?: number): Captu
   const { session, behind } = captured ?? {};
   if (session && !behind && !session.cursor.next && session.standing === STANDING.empty) {
     home.db.run(
-      "DELETE FROM sessions WHERE key = ? AND cursor ->> 'next' = 0 AND cursor -> 'reply' IS NULL",
+      "DELETE FROM sessions WHERE key = ? AND NOT version AND cursor ->> 'next' = 0 AND cursor -> 'reply' IS NULL",
       session.key,
     );
   }

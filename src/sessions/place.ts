@@ -7,6 +7,7 @@ import type { Db } from '../store/driver.ts';
 import { isForgotten, newId } from '../store/meta.ts';
 import { type Project, projects } from '../store/projects.ts';
 import { redact } from '../store/redact.ts';
+import { sessionById } from '../store/sessions.ts';
 import { hashOf } from '../transcript/lines.ts';
 import { realPath, worktreeOf } from '../workspace/git.ts';
 import { type Identity, identityOf, stampOf } from '../workspace/identity.ts';
@@ -85,7 +86,10 @@ export const settle = (db: Db, cwd: string): Required<Place> => locate(db, cwd, 
 export function assertRecorded(home: Home, view: Place & { session?: string }): void {
   if (process.env.LEFTOFF_DISABLE === '1') throw new Fault('Nothing was stored: LEFTOFF_DISABLE is set.');
   if (isExcluded(home, view.worktree)) throw new Fault('Nothing was stored: this folder is excluded in config.yaml.');
-  if (view.session && !mayRecord(home, view.session, view.worktree))
+  if (
+    view.session &&
+    (!mayRecord(home, view.session, view.worktree) || sessionById(home.db, view.session)?.cursor.disabled)
+  )
     throw new Fault('Nothing was stored: this session is not recorded.');
 }
 

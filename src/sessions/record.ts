@@ -57,7 +57,7 @@ function openTurn(db: Db, session: Session, turn: NonNullable<Entry['turn']>): v
   const { cursor } = session;
   const stored = turnById(db, turn.id);
   const origin = stored && (stored.session === session.id ? session : sessionById(db, stored.session));
-  cursor.muted = (!stored && isForgotten(db, turn.id)) || undefined;
+  cursor.muted = (turn.goesOn && cursor.muted) || (!stored && isForgotten(db, turn.id)) || undefined;
   cursor.copy = origin && { of: origin.id, until: origin.cursor.at ?? origin.activeAt };
   if (stored && origin && origin !== session) {
     const span = turnAround(db, origin, stored.seq);
@@ -67,6 +67,7 @@ function openTurn(db: Db, session: Session, turn: NonNullable<Entry['turn']>): v
   if (stored || cursor.muted) return;
   if (turn.parent) rewind(db, session, turn.parent);
   addTurn(db, session.key, cursor.next, turn);
+  if (turn.goesOn) return;
   cursor.turn = cursor.next;
   noteTurn(session.gauge);
 }
@@ -130,14 +131,18 @@ export function adoptHistory(db: Db, session: Session): void {
 export function recordEntry(home: Home, session: Session, entry: Entry): void {
   const { db } = home;
   const { cursor, gauge } = session;
-  if (entry.disabled) cursor.disabled = true;
+  if (entry.disabled) Object.assign(cursor, { disabled: true, forgetful: true });
   if (cursor.disabled) return;
   if (entry.turn) openTurn(db, session, entry.turn);
   if (entry.usage) noteUsage(gauge, entry.usage);
   cursor.scripted = (entry.scripted ?? cursor.scripted) || undefined;
   if (cursor.copy && (entry.at ?? 0) <= cursor.copy.until) return;
   if (entry.at) cursor.at = Math.max(entry.at, cursor.at ?? 0);
-  if (cursor.muted || (entry.cwd && isExcluded(home, entry.cwd))) return;
+  const isHidden = cursor.muted || (entry.cwd && isExcluded(home, entry.cwd));
+  if (isHidden) {
+    cursor.forgetful = true;
+    return;
+  }
 
   const edits = entry.agent && session.transcript ? agentEdits(session.transcript, entry.agent) : [];
   const happenings = [...entry.happenings, ...edits];

@@ -36,14 +36,18 @@ export function byId(db: Db, id: string): Target[] {
 
 /** A whole name here, an id, a whole name with no project, then a part of a name. */
 export function byName(db: Db, view: Viewpoint, words: string, environment?: string): Target[] {
-  const [scope, value] = environment
+  const [scope, ...values] = environment
     ? ['environment = ?', environment]
-    : ['(project = ? OR project IS NULL)', view.project?.key];
+    : [
+        '(project = ? OR project IS NULL) AND (environment IS ? OR environment IS NULL)',
+        view.project?.key,
+        view.environment,
+      ];
   const named = (test: string, rest: string): Save[] =>
     saves.select(
       db,
       `WHERE name_key IS NOT NULL AND NOT replaced AND ${scope} AND ${test} ${rest}`,
-      value,
+      ...values,
       nameKey(words),
     );
   const whole = named('name_key = ?', 'ORDER BY project IS NULL, at DESC LIMIT 1');
@@ -157,7 +161,7 @@ export function workOf(db: Db, view: Viewpoint, target: Target): Work {
   return { ...work, present: [...(where ? [`This is from another project: ${where}`] : []), ...(work.present ?? [])] };
 }
 
-/** Turns a lookup into text for the model and a line for the user, and links the asking session to what it restored. */
+/** Turns a lookup into text for the model and a line for the user, and links the asking session to what it restored, unless it has edits of its own by now. */
 export function restore(
   { db }: Home,
   view: Viewpoint,
@@ -181,7 +185,12 @@ export function restore(
   const text = frame(renderWork(work, budget - FRAME_LENGTH - others.length) + others);
   const from = isSession(target) ? target.id : target.session;
   if (from && from !== view.session)
-    db.run('UPDATE sessions SET continues = ? WHERE id = ? AND project = ?', from, view.session, target.project);
-  if (from && view.session) noteShown(db, view.session, [from]);
+    db.run(
+      'UPDATE sessions SET continues = ? WHERE id = ? AND project = ? AND NOT EXISTS (SELECT 1 FROM files WHERE files.session = key)',
+      from,
+      view.session,
+      target.project,
+    );
+  if (view.session) noteShown(db, view.session, [target.id, from ?? target.id]);
   return { found: true, text, line: [restoredLine(work, text), note].filter(Boolean).join('. ') };
 }

@@ -18,7 +18,7 @@ import { blankSession, capture, sourceOf } from './capture.ts';
 import { pointIn } from './checkpoints.ts';
 import type { Viewpoint } from './choose.ts';
 import { assertRecorded, settle } from './place.ts';
-import { eraseSaves, setReplaced, versionsOf } from './versions.ts';
+import { eraseSaves, setReplaced, versionsOf, withEarlierVersions } from './versions.ts';
 
 const MAX_NAME = 120;
 const MAX_NOTES = 200_000;
@@ -70,6 +70,12 @@ function keepDecisions(home: Home, view: Viewpoint, { id, notes }: Save): void {
   }
 }
 
+/** A new version of a shared save is shared if the user shared one before, or restored it. A teammate's choice of name never publishes anything. */
+const staysShared = (db: Db, draft: Omit<Save, 'key'>, session: Session | undefined): boolean =>
+  versionsOf(db, draft, 50).some(
+    ({ id, shared, author }) => shared && (!author || session?.cursor.shown?.includes(id)),
+  );
+
 /** Saves the viewpoint's session as it stands, or the notes alone where there is no session. */
 export function saveState(home: Home, view: Viewpoint, given: Notes & { name?: string }): Saved {
   const { db } = home;
@@ -89,7 +95,9 @@ export function saveState(home: Home, view: Viewpoint, given: Notes & { name?: s
     if (!session?.spans.length && !session?.continues && !notes.note && !notes.summary)
       throw new Fault('There is nothing to save yet.');
     const begun = session && notes.summary ? awaitingNotes(db, session, name) : undefined;
-    if (begun) db.run('DELETE FROM saves WHERE key = ?', begun.key);
+    const sent =
+      begun &&
+      db.get<{ dirty: number; version: number }>('DELETE FROM saves WHERE key = ? RETURNING dirty, version', begun.key);
     const point = pointIn(db, session ?? { ...blankSession('', project.key, worktree), key: 0 }, 'save', Date.now());
     const finalName = begun?.name ?? name ?? null;
     const saved = putSave(db, {
@@ -101,7 +109,10 @@ export function saveState(home: Home, view: Viewpoint, given: Notes & { name?: s
           (db.column<number>('SELECT max(at) FROM saves WHERE name_key = ?', finalName && nameKey(finalName))[0] ?? 0),
       ),
       session: session?.id ?? null,
-      shared: begun?.shared ?? !!(finalName && saveNamed(db, project.key, finalName)?.shared),
+      shared:
+        begun?.shared ??
+        (!!finalName &&
+          staysShared(db, { ...point, environment: view.environment ?? null, nameKey: nameKey(finalName) }, session)),
       environment: view.environment ?? null,
       branch: point.branch ?? currentBranch(worktree) ?? null,
       name: finalName,
@@ -109,6 +120,8 @@ export function saveState(home: Home, view: Viewpoint, given: Notes & { name?: s
       title: point.title || gist(notes.note ?? notes.summary ?? '', 80),
       notes: { ...notes, note: notes.note ?? begun?.notes.note },
     });
+    if (sent)
+      db.run('UPDATE saves SET dirty = ?, version = ? WHERE key = ?', sent.dirty + 1, sent.version, saved.save.key);
     keepDecisions(home, view, saved.save);
     if (session)
       sessions.update(db, session.key, { standing: STANDING.work, gauge: { ...session.gauge, saveDue: undefined } });
@@ -136,16 +149,16 @@ export function savedLine({ save, earlier }: Saved): string {
   const replaced = earlier
     ? ` It replaces the one from ${ago(earlier.at)}, which is kept as ${shortId(earlier.id)}.`
     : '';
-  return `Saved "${save.name ?? gist(save.title, 60)}". /rs ${save.name ?? shortId(save.id)} restores it.${replaced}`;
+  return `Saved "${save.name ?? gist(save.title, 60)}". /rs ${save.name ?? shortId(save.id)} restores it.${replaced}${save.shared ? ' It is shared with the team.' : ''}`;
 }
 
 /** Deletes the one save with exactly this name or id. A name takes its earlier versions with it. */
 export function deleteSave(home: Home, view: Viewpoint, nameOrId: string): Save {
   const { db } = home;
   const byId = nameOrId.length >= 8 ? saves.select(db, 'WHERE id >= ? AND id < ?', ...idRange(nameOrId)) : [];
-  const target = saveNamed(db, view.project?.key, nameOrId) ?? (byId.length === 1 ? byId[0] : undefined);
+  const target = saveNamed(db, view, nameOrId) ?? (byId.length === 1 ? byId[0] : undefined);
   if (!target) throw new Fault(`Nothing was deleted: no save here has exactly the name or id "${gist(nameOrId, 60)}".`);
-  db.transaction(() => eraseSaves(db, target.nameKey && !target.replaced ? versionsOf(db, target, -1) : [target]));
+  db.transaction(() => eraseSaves(db, withEarlierVersions(db, target)));
   syncSoon(home);
   return target;
 }

@@ -1,7 +1,7 @@
 import type { Work } from '../handoff/render.ts';
 import { fold, foldAll } from '../handoff/state.ts';
 import type { Db } from '../store/driver.ts';
-import { eventsOf, recentEvents } from '../store/events.ts';
+import { eventsOf, isStartOf, recentEvents } from '../store/events.ts';
 import { shortId } from '../store/meta.ts';
 import { latestSave, type Save } from '../store/saves.ts';
 import { type Session, sessionById } from '../store/sessions.ts';
@@ -16,7 +16,7 @@ const PENDING_LAPSES_AFTER = 8;
 
 const savedPart = (save: Save): Work['saved'] => ({ at: save.at, notes: save.notes, by: save.author ?? undefined });
 
-/** A session as it stands. What was last saved in it leads. */
+/** A session as it stands. What was last saved in it leads, unless that was rewound away. */
 export function workOfSession(db: Db, session: Session, chain: Session[] = predecessors(db, session)): Work {
   const events = recentEvents(db, session.spans);
   const state = { ...session.state };
@@ -25,7 +25,8 @@ export function workOfSession(db: Db, session: Session, chain: Session[] = prede
     events.push(reply);
     fold(state, reply);
   }
-  const save = latestSave(db, session.id);
+  const latest = latestSave(db, session.id);
+  const save = latest && isStartOf(latest.spans, session.spans) ? latest : undefined;
   const saved = save && savedPart(save);
   const turnsSince = events.filter((event) => event.kind === 'said' && event.at > (save?.at ?? 0)).length;
   if (saved && turnsSince > PENDING_LAPSES_AFTER) saved.notes = { ...saved.notes, pending: [] };

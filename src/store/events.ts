@@ -87,3 +87,9 @@ export function turnAround(db: Db, session: { key: number; id: string }, seq: nu
 export function addFile(db: Db, session: number, path: string, seq: number): void {
   db.run('INSERT OR IGNORE INTO files VALUES (?, ?, ?)', session, path, seq);
 }
+
+export const isStartOf = (start: Span[], whole: Span[]): boolean =>
+  start.every(
+    ({ session, from, to }, index) =>
+      whole[index]?.session === session && whole[index].from === from && whole[index].to >= to,
+  );

@@ -17,6 +17,7 @@ CREATE TABLE sessions (
   spans TEXT NOT NULL, gauge TEXT NOT NULL, cursor TEXT NOT NULL, state TEXT NOT NULL
 );
 CREATE INDEX sessions_recent ON sessions (project, active_at);
+CREATE INDEX sessions_scope ON sessions (project, environment);
 CREATE INDEX sessions_open ON sessions (project, active_at) WHERE ended_at IS NULL;
 
 CREATE TABLE events (

@@ -43,20 +43,20 @@ const INTRODUCED = [
   /([?&](?:sig|signature|x-amz-signature|key|access_token)=|\bcookie: ?(?=\w{1,40}=))[\w%+/=.;-]{16,}/gi,
 ];
 const ASSIGNED =
-  /((?:passw(?:or)?d|passphrase|[_.]pwd|[_.]pass|secret|token|(?:api|access|secret|private|account|auth|license|encryption|signing|master)[_-]?key|credentials?)(?:\\?["'])?[ \t]{0,3}(?:=>|:=|[:=：]|\bis\b)[ \t]{0,3})(\\?"[^"\n]{4,300}"|'[^'\n]{4,300}'|[^\s"'`,;]{4,})/gi;
+  /((?:passw(?:or)?d|passphrase|[_.]pwd|[_.]pass|secret|token|(?:api|access|secret|private|account|auth|license|encryption|signing|master)[_ -]?key(?:_base)?|credentials?)(?:\\?["'`]|\*\*)?[ \t]{0,3}(?:=>|:=|[:=：]|\bis\b:?)(?:\*\*)?[ \t]{0,3})(\\?"[^"\n]{4,300}"|'[^'\n]{4,300}'|`[^`\s]{4,300}`|[^\s"'`,;]{4,})/gi;
 /** Most text has none of these, and then costs two scans instead of nine. */
 const CLUE = /pass|pwd|secret|token|key|credential|:\/\/|bearer|authorization|curl |mysql|cookie|hooks|<private>|sig/i;
 
 /** Tells `password=hunter2` from code such as `token = getToken()` and prose such as `token: expired`. */
 function isLiteralSecret(label: string, value: string): boolean {
   const quoted = /^\\?["']/.test(value);
-  const bare = quoted ? value.replace(/^\\?.|\\?.$/g, '') : value;
+  const bare = quoted || value.startsWith('`') ? value.replace(/^\\?.|\\?.$/g, '') : value;
+  const isPassword = /^[_.]?p(?:ass|wd)/i.test(label);
   if (/^(?:[$<{[(%*&=/~]|\.\.?\/|process\.|os\.)/.test(bare) && !/^\$\S*[!@#%^]/.test(bare)) return false;
+  if (/^[_A-Z-]+=$/.test(label) && !bare.includes('(')) return isPassword || bare.length >= 8;
   if (!quoted && /^[a-z_][\w.?]*(?:[([<]|\.[a-z_]+[)}]*$)/i.test(bare)) return false;
   const mixed = /\d/.test(bare) && /[a-z]/i.test(bare) && !bare.includes(' ');
-  const isPassword = /^[_.]?p(?:ass|wd)/i.test(label);
   if (/\bis\b/.test(label)) return mixed && bare.length >= (isPassword ? 6 : 16);
-  if (/^[_A-Z-]+=$/.test(label)) return isPassword || bare.length >= 8;
   if (isPassword) return quoted || /[\d!@#%^]/.test(bare);
   return (mixed && bare.length >= 8) || (quoted && /^[a-z+/=]{24,}$/i.test(bare));
 }

@@ -48,11 +48,13 @@ export const nameKey = (name: string): string =>
 export const latestSave = (db: Db, session: string): Save | undefined =>
   saves.select(db, "WHERE session = ? AND kind = 'save' ORDER BY at DESC, key DESC LIMIT 1", session)[0];
 
-/** The current save with exactly this name, here or in no project. */
-export const saveNamed = (db: Db, project: number | undefined, name: string): Save | undefined =>
-  saves.select(
-    db,
-    'WHERE name_key = ? AND NOT replaced AND (project = ? OR project IS NULL) ORDER BY project IS NULL LIMIT 1',
-    nameKey(name),
-    project,
-  )[0];
+/** The current save with exactly this name that can be seen from a project and an environment. */
+export function saveNamed(
+  db: Db,
+  from: { project?: { key: number }; environment?: string | null },
+  name: string,
+): Save | undefined {
+  const clause = `WHERE name_key = ? AND NOT replaced AND (project = ? OR project IS NULL) AND (environment IS ? OR environment IS NULL)
+    ORDER BY project IS NULL, environment IS NULL LIMIT 1`;
+  return saves.select(db, clause, nameKey(name), from.project?.key, from.environment)[0];
+}

@@ -27,7 +27,7 @@ export type Cursor = {
   chosen?: boolean;
   /** Nothing is stored until the next turn. */
   muted?: boolean;
-  /** It asked to forget something, which a later summary of its context could repeat. */
+  /** Its context holds something forgotten or excluded, which a summary could repeat. */
   forgetful?: boolean;
   /** The sessions and memories that the model has been given since the last compaction. */
   shown?: string[];

@@ -17,7 +17,7 @@ export const TABLES = { session: 'sessions', save: 'saves', memory: 'memories' }
 type Local = { dirty: number; version: number; shared: number };
 
 /** The later edit wins. If the other said something else, it is kept as a superseded memory, with the same id on every machine. */
-function mergeMemory(db: Db, theirs: MemoryRecord): boolean {
+function mergeMemory(db: Db, theirs: MemoryRecord, isTeams: boolean): boolean {
   const own = memories.select(db, 'WHERE id = ?', theirs.id)[0] as Memory;
   const ours = memoryRecord(projectRefs(db), own);
   const isOursLater =
@@ -27,15 +27,15 @@ function mergeMemory(db: Db, theirs: MemoryRecord): boolean {
   if (loser.content !== winner.content && loser.updatedAt !== loser.createdAt) {
     const id = idFor(loser.id, loser.content);
     if (applyRecord(db, { ...loser, id, save: winner.id, supersededBy: winner.id }))
-      db.run('UPDATE memories SET shared = ? WHERE id = ?', Number(own.shared), id);
+      db.run('UPDATE memories SET shared = ? WHERE id = ?', Number(own.shared && isTeams), id);
   }
   applyRecord(db, { ...winner, recalledAt: Math.max(ours.recalledAt, theirs.recalledAt) }, true);
   return isOursLater || ours.recalledAt > theirs.recalledAt;
 }
 
 /** Settles a record that changed on both sides. Returns whether ours still has to be sent. */
-function merge(db: Db, theirs: SessionRecord | SaveRecord | MemoryRecord): boolean {
-  if (theirs.type === 'memory') return mergeMemory(db, theirs);
+function merge(db: Db, theirs: SessionRecord | SaveRecord | MemoryRecord, isTeams: boolean): boolean {
+  if (theirs.type === 'memory') return mergeMemory(db, theirs, isTeams);
   return !applyRecord(db, theirs);
 }
 
@@ -43,11 +43,17 @@ function merge(db: Db, theirs: SessionRecord | SaveRecord | MemoryRecord): boole
 export function takeRow(db: Db, row: Row, me: string): 'stored' | 'erased' | undefined {
   const isTeams = row.space === TEAM;
   const isTheirs = row.owner !== me;
+  // A teammate's record that came back through an export or a repair is known by its author.
   const localIn = (table: string): Local | undefined =>
-    db.get(
-      `SELECT dirty, version, ${table === 'sessions' ? 0 : 'shared'} AS shared FROM ${table} WHERE id = ?`,
-      row.id,
-    );
+    table === 'sessions'
+      ? db.get('SELECT dirty, version, 0 AS shared FROM sessions WHERE id = ?', row.id)
+      : db.get(
+          `SELECT dirty, version, shared OR (? AND author IN (?, ?)) AS shared FROM ${table} WHERE id = ?`,
+          Number(isTeams && isTheirs),
+          row.owner,
+          row.writer,
+          row.id,
+        );
   if (row.body === null) {
     // A teammate can take back only what they shared.
     if (isForgotten(db, row.id) || (isTheirs && !['saves', 'memories'].some((table) => localIn(table)?.shared)))
@@ -79,7 +85,7 @@ export function takeRow(db: Db, row: Row, me: string): 'stored' | 'erased' | und
         : data;
   const isClean = !local || (!local.dirty && isItsSpace);
   if (isClean) applyRecord(db, signed, true);
-  const isDirty = !isClean && (merge(db, signed) || !isItsSpace);
+  const isDirty = !isClean && (merge(db, signed, isTeams) || !isItsSpace);
   const sharing = isTeams ? ', shared = 1' : '';
   db.run(
     `UPDATE ${table} SET dirty = ?, version = ?${sharing} WHERE id = ?`,

@@ -29,7 +29,7 @@ const PULL_BYTES = 8_000_000;
 const COLUMNS = 'space, id, owner, writer, version, body';
 /** claude-mem marks some observations as not to leave the machine. */
 const SENDABLE = {
-  session: `standing > ${STANDING.empty}`,
+  session: `(standing > ${STANDING.empty} OR version)`,
   save: '1',
   memory: `(shared OR NOT instr(tags, '"sensitive"'))`,
 };

@@ -106,6 +106,7 @@ export function readClaudeRecord(record: Fields, reading: Reading): Entry {
   else {
     const note = readNote(record);
     if (note) entry.happenings.push(note);
+    if (note?.kind === 'compaction' && record.uuid) entry.turn = { id: string(record.uuid).slice(0, 80), goesOn: true };
   }
   return entry;
 }

@@ -33,7 +33,11 @@ export type Entry = {
   at?: number;
   happenings: Happening[];
   /** Set when the line opens a turn. Two turns with one parent mean that the first was rewound. */
-  turn?: { id: string; parent?: string };
+  turn?: {
+    id: string;
+    parent?: string /** It is only a compaction, at which a fork's copy may begin. */;
+    goesOn?: boolean;
+  };
   usage?: { tokens: number; model?: string; window?: number };
   cwd?: string;
   branch?: string;

@@ -26,11 +26,8 @@ const CHECKS: [family: string, task: RegExp, program: RegExp][] = [
     /(?:^|:)(?:test|e2e|spec|nextest)/,
     /^(?:pytest|unittest|jest|vitest|mocha|rspec|phpunit|tox|ctest|playwright|bats)$/,
   ],
-  [
-    'lint',
-    /(?:^|:)(?:lint|clippy|vet|fmt|format)/,
-    /^(?:eslint|biome|ruff|golangci-lint|shellcheck|rubocop|flake8|prettier)$/,
-  ],
+  ['lint', /(?:^|:)(?:lint|clippy|vet)/, /^(?:eslint|biome|ruff|golangci-lint|shellcheck|rubocop|flake8)$/],
+  ['format', /(?:^|:)(?:fmt|format)/, /^(?:prettier|black)$/],
   ['types', /(?:^|:)(?:type-?check|tsc)/, /^(?:tsc|mypy|pyright|ty)$/],
   ['build', /(?:^|:)(?:build|compile)/, /^(?:gcc|clang|javac|rustc|cmake|xcodebuild)$/],
   ['check', /^(?:ci|check|verify)/, /^pre-commit$/],
@@ -52,7 +49,10 @@ function stepOf(segment: string): Step {
     const at = TASK.test(program) ? plain.slice(0, 3).findIndex((word) => task.test(word)) : -1;
     if (at < 0 && !tool.test(program) && !(family === 'test' && words.includes('--test'))) continue;
     if (/^(?:npm|composer)$/.test(program) && words[0] === 'ci') break;
-    const targets = plain.slice(at + 1).filter((word) => !/^(?:\.|\.\/\.\.\.|check|\d+\w?)$/.test(word));
+    const suite = family === 'test' ? (plain[at]?.split(':').slice(1) ?? []) : [];
+    const targets = [...suite, ...plain.slice(at + 1)].filter(
+      (word) => !/^(?:\.|\.\/\.\.\.|check|ci|all|coverage|\d+\w?)$/.test(word),
+    );
     return {
       text,
       family,
