@@ -189,7 +189,8 @@ function serveNothing() {
 
 function fail(root, command, error) {
   process.stderr.write(`leftoff: ${explain(root, error)}\n`);
-  if (command === '--run') console.error(error);
+  // A benchmark that fails may have left servers running, which would keep it waiting.
+  if (command === '--run') process.stderr.write(`${error.stack}\n`, () => process.exit(1));
   if (command === 'mcp') serveNothing();
   else process.exitCode = 1;
 }

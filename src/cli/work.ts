@@ -26,7 +26,7 @@ async function handoffHere(budget: number): Promise<string> {
 
 async function handoff(file: string | undefined, { budget, json }: Json & { budget: number }): Promise<void> {
   // The newline that ends the output counts too.
-  const text = file ? handoffOfFile(file, budget - 1) : await handoffHere(budget - 1);
+  const text = file ? handoffOfFile(file, budget - 1, tell) : await handoffHere(budget - 1);
   if (json) printJson({ text, characters: text.length, estimated_tokens: estimateTokens(text) });
   else if (text) print(text);
   else tell(file ? 'Nothing happened in that session.' : 'A new session here would be told nothing.');

@@ -29,7 +29,7 @@ function withoutBlanks(key: unknown, value: unknown): unknown {
 /** Throws a Fault that names the line and key, and never quotes a value: it could be a secret. */
 export function parseConfig(text: string, path: string): ConfigFile {
   const lineCounter = new LineCounter();
-  const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true });
+  const document = parseDocument(text.replace(/\r\n?/g, '\n'), { lineCounter, prettyErrors: false, merge: true });
   const fault = (offset: number, what: string): Fault =>
     new Fault(`${path}, line ${lineCounter.linePos(offset).line}: ${what}`);
   const [error] = document.errors;

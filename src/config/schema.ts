@@ -10,7 +10,10 @@ const percent = z.number().min(1).max(100);
 export const configFile = z
   .strictObject({
     hydrate: z
-      .enum(['auto', 'full', 'pointer', 'off'])
+      .preprocess(
+        (value) => (typeof value === 'string' ? value.toLowerCase() : value),
+        z.enum(['auto', 'full', 'pointer', 'off']),
+      )
       .default(DEFAULTS.hydrate)
       .describe('What a new session is given'),
     pointer_after_days: z

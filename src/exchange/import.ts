@@ -1,5 +1,6 @@
 import { messageOf } from '../fault.ts';
 import type { Home } from '../home.ts';
+import { omissions } from '../sessions/capture.ts';
 import { isExcluded, mayRecord } from '../sessions/place.ts';
 import { isForgotten } from '../store/meta.ts';
 import { explainStoreError, openScratchStore } from '../store/open.ts';
@@ -42,7 +43,7 @@ function takeTranscript(home: Home, header: Header, source: Source, outcome: Out
   if (isRefused) outcome.skipped = NOT_RECORDED;
   else if (captured ? captured.session.cursor.next > (before?.next ?? 0) : (before?.offset ?? 0) < source.bytes)
     outcome.added.session = 1;
-  if (captured?.skipped) outcome.notes.push('a line over 32 MB was skipped');
+  if (captured) outcome.notes.push(...omissions(captured));
 }
 
 /** Commits a batch at a time, so an interrupted import keeps what it did, and other writers get their turn. */

@@ -7,6 +7,7 @@ import type { Db } from '../store/driver.ts';
 import { type Session, STANDING, sessionById, sessions } from '../store/sessions.ts';
 import { terminalOf } from '../store/terminals.ts';
 import { gist } from '../text/clip.ts';
+import { count } from '../text/time.ts';
 import { newReading } from '../transcript/events.ts';
 import { kept } from '../transcript/fields.ts';
 import { agentEdits, agentsSince, readEntry, withFile } from '../transcript/files.ts';
@@ -27,8 +28,8 @@ export type CatchUp = {
   deadline?: number;
 };
 
-/** `behind`: the deadline came first. `skipped`: lines over the size limit. */
-export type Captured = { session: Session; behind: boolean; skipped: number };
+/** `behind`: the deadline came first. `skipped`: lines over the size limit. `broken`: lines that are not JSON. */
+export type Captured = { session: Session; behind: boolean; skipped: number; broken: number };
 
 /** A turn that never ends is indexed as it goes, this many events at a time. */
 const INDEX_EVERY = 300;
@@ -120,20 +121,27 @@ function closeSession(home: Home, session: Session): void {
   session.endedAt = Date.now();
 }
 
-function readOn(home: Home, session: Session, fd: number, size: number): { more: boolean; skipped: boolean } {
+function readOn(
+  home: Home,
+  session: Session,
+  fd: number,
+  size: number,
+): { more: boolean; skipped: boolean; broken: number } {
   const { cursor } = session;
   if (cursor.offset && (size < cursor.offset || fingerprint(fd, cursor.offset) !== cursor.fingerprint)) {
     // The file was replaced. What is stored stays, and its turns are recognised as they come by again.
     Object.assign(cursor, { offset: 0, reading: newReading(), copy: { of: session.id, until: cursor.at ?? 0 } });
   }
   const { lines, end, skipped } = readBatch(fd, cursor.offset, size);
+  let broken = 0;
   for (const line of lines) {
     const entry = readEntry(line, cursor.reading);
     if (entry) recordEntry(home, session, entry);
+    else broken++;
   }
   const more = end > cursor.offset && end < size;
   Object.assign(cursor, { offset: end, fingerprint: fingerprint(fd, end) });
-  return { more, skipped };
+  return { more, skipped, broken };
 }
 
 /**
@@ -153,9 +161,9 @@ export function capture(
   const isUnchanged =
     !stats?.isFile() || (stats.size === opened.cursor.offset && stats.ctimeMs === opened.cursor.changedAt);
   if (isUnchanged && reply === undefined && (!close || opened.endedAt))
-    return { session: opened, behind: false, skipped: 0 };
+    return { session: opened, behind: false, skipped: 0, broken: 0 };
 
-  let skipped = 0;
+  let [skipped, broken] = [0, 0];
   const step = (fd?: number): Captured | undefined => {
     const session = sessionById(db, source.id);
     if (!session) return undefined;
@@ -165,6 +173,7 @@ export function capture(
     const read = fd === undefined ? undefined : readOn(home, session, fd, fstatSync(fd).size);
     const behind = !!read?.more;
     skipped += Number(read?.skipped ?? 0);
+    broken += read?.broken ?? 0;
     adoptHistory(db, session);
     if (reply !== undefined && !behind) expectReply(session, isExcluded(home, source.cwd) ? '' : reply);
     if (close && !behind) closeSession(home, session);
@@ -173,7 +182,7 @@ export function capture(
     cursor.changedAt = stats?.ctimeMs;
     if (read) session.transcript = path;
     commitSession(db, session);
-    return { session, behind, skipped };
+    return { session, behind, skipped, broken };
   };
   if (!path || !stats?.isFile()) return db.transaction(() => step());
   return withFile(path, (fd) => {
@@ -218,3 +227,9 @@ export function recoverProject(home: Home, { project, session }: Viewpoint, dead
   const clause = 'WHERE project = ? AND ended_at IS NULL AND id IS NOT ? ORDER BY active_at DESC LIMIT 12';
   return recover(home, sessions.select(home.db, clause, project?.key, session), deadline);
 }
+
+/** What a catch-up had to leave out. */
+export const omissions = ({ skipped, broken }: Captured): string[] => [
+  ...(skipped ? [`skipped ${count(skipped, 'line')} over 32 MB`] : []),
+  ...(broken ? [`skipped ${count(broken, 'line')} of invalid JSON`] : []),
+];

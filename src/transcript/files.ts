@@ -19,10 +19,12 @@ export function withFile<Result>(path: string, use: (fd: number, size: number) =
   }
 }
 
-/** What a line amounts to. A line that is not JSON amounts to nothing. */
+/** What a line amounts to. Undefined for one that is not a JSON object. */
 export function readEntry(line: Buffer, reading: Reading): Entry | undefined {
-  const record = isIrrelevant(line, reading) ? undefined : parseLine(line);
-  return record && (record.payload ? readCodexRecord : readClaudeRecord)(record, reading);
+  if (isIrrelevant(line, reading)) return { happenings: [] };
+  const record = parseLine(line);
+  if (record) return (record.payload ? readCodexRecord : readClaudeRecord)(record, reading);
+  return line.toString().trim() ? undefined : { happenings: [] };
 }
 
 /** Which session a file records, and where it ran; 'subagent' for a part of another file; undefined for anything else. */

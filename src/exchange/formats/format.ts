@@ -26,7 +26,7 @@ export function readText(path: string, limit: number = MAX_DOCUMENT): string {
   if (statSync(path).size > limit) throw new Fault(`it is larger than ${Math.round(limit / 1024)} KB`);
   const text = new TextDecoder().decode(readFileSync(path));
   if (text.includes('\0')) throw new Fault('it is not UTF-8 text');
-  return text.replaceAll('\r\n', '\n');
+  return text.replace(/\r\n?/g, '\n');
 }
 
 export function parseJson(text: string): unknown {
