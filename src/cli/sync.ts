@@ -50,7 +50,7 @@ async function share(idOrName: string): Promise<void> {
   if (!('save' in target || 'memory' in target))
     throw new Fault('Sessions stay private. Save one with /ss, and share the save.');
   const [table, { key }] = 'save' in target ? ['saves', target.save] : ['memories', target.memory];
-  home.db.run(`UPDATE ${table} SET shared = 1, version = 0, dirty = dirty + 1 WHERE key = ? AND NOT shared`, key);
+  home.db.run(`UPDATE ${table} SET shared = 1, dirty = dirty + 1 WHERE key = ? AND NOT shared`, key);
   print('It is shared with the team, and so are your later versions of it.');
   await sync(home);
 }

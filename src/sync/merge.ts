@@ -75,7 +75,7 @@ export function takeRow(db: Db, row: Row, me: string): 'stored' | 'erased' | und
   const table = TABLES[data.type];
   const local = localIn(table);
   const isItsSpace = !local?.shared || isTeams;
-  if ((local && isTheirs && !local.shared) || (local?.version === Number(row.version) && isItsSpace)) return undefined;
+  if ((local && isTheirs && !local.shared) || local?.version === Number(row.version)) return undefined;
 
   const signed =
     data.type === 'session'
