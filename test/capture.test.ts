@@ -219,3 +219,11 @@ test('a fork that begins at a compaction shares the history before it, and a rew
   expect(stdout).toMatch(/billing[\s\S]*invoices[\s\S]*memcached/);
   expect(stdout).not.toContain('Redis');
 });
+
+test('a session that is just starting is not swept away by another that starts with it', async () => {
+  const s = scratch();
+  const [first, second] = [s.transcript(), s.transcript()];
+  for (const t of [first, second]) await s.hook('SessionStart', t, { source: 'startup' });
+  const { db } = await s.store();
+  expect(db.column('SELECT id FROM sessions WHERE ended_at IS NULL ORDER BY key')).toEqual([first.id, second.id]);
+});

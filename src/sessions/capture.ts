@@ -1,4 +1,4 @@
-import { fstatSync, statSync } from 'node:fs';
+import { existsSync, fstatSync, statSync } from 'node:fs';
 import { newGauge } from '../gauge/gauge.ts';
 import { isWork, newState, outline } from '../handoff/state.ts';
 import type { Home } from '../home.ts';
@@ -212,10 +212,14 @@ export function endSession(home: Home, source: Source, deadline?: number): Captu
   return captured;
 }
 
+/** A session is stored a moment before its terminal is, and must not be taken for abandoned in between. */
+const isStarting = ({ cursor, startedAt, transcript }: Session): boolean =>
+  !cursor.next && Date.now() - startedAt < 10_000 && !existsSync(transcript ?? '');
+
 /** Catches up on open sessions, and ends those whose client is gone. Returns whether any is still behind. */
 export function recover(home: Home, open: Session[], deadline?: number): boolean {
   const results = open.map((session) =>
-    terminalOf(home.db, session.id)
+    terminalOf(home.db, session.id) || isStarting(session)
       ? capture(home, sourceOf(session), { deadline })
       : endSession(home, sourceOf(session), deadline),
   );
