@@ -12,6 +12,7 @@ import { type Fields, fields, string } from '../transcript/fields.ts';
 import { callerOf, currentHome } from './caller.ts';
 import { createSwitchboard, GUARD_CALL } from './environment.ts';
 import { environmentTools } from './environment-tools.ts';
+import { shrinkWhenIdle } from './idle.ts';
 import { hydrateOnInitialize } from './instructions.ts';
 import { memoryTools } from './memory-tools.ts';
 import { stateTools } from './state-tools.ts';
@@ -41,7 +42,10 @@ export async function main(): Promise<void> {
   const board = createSwitchboard(server);
   const tools = [...stateTools, ...memoryTools, ...environmentTools(board)];
 
+  const noteActivity = shrinkWhenIdle();
+
   async function answer(request: Request, extra: Extra): Promise<Result> {
+    noteActivity();
     if (request.method === 'tools/list') {
       await board.refresh();
       await board.relay.ready();
