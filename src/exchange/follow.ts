@@ -2,27 +2,25 @@ import { existsSync } from 'node:fs';
 import { watch } from 'chokidar';
 import { loadConfig } from '../config/load.ts';
 import type { Home } from '../home.ts';
+import { onceSettled } from '../transcript/settle.ts';
 import { transcriptFolders } from './discover.ts';
 import { importAll } from './import.ts';
-
-const SETTLE_MS = 500;
 
 /** Imports every Claude Code and Codex transcript as it grows. Returns how to stop. */
 export function followTranscripts(home: Home, onCaughtUp: () => void): () => Promise<void> {
   const changed = new Set<string>();
-  let timer: NodeJS.Timeout | undefined;
+  const burst = onceSettled(() => catchUp().catch(() => undefined));
 
   async function catchUp(): Promise<void> {
     const sources = [...changed].filter(existsSync).map((path) => ({ path, bytes: 0 }));
     changed.clear();
-    timer = undefined;
     await importAll({ ...home, config: await loadConfig(home.folder) }, sources);
     onCaughtUp();
   }
 
   const note = (path: string): void => {
     changed.add(path);
-    timer ??= setTimeout(() => catchUp().catch(() => undefined), SETTLE_MS);
+    burst.changed();
   };
   const watcher = watch(transcriptFolders(), {
     ignored: (path, stats) =>
@@ -33,7 +31,7 @@ export function followTranscripts(home: Home, onCaughtUp: () => void): () => Pro
     .on('change', note)
     .on('error', () => undefined);
   return () => {
-    clearTimeout(timer);
+    burst.cancel();
     return watcher.close();
   };
 }

@@ -1,21 +1,12 @@
 import { type FSWatcher, watch } from 'chokidar';
-
-/** Waiting this long after a change lets a burst of lines be read together. */
-const SETTLE_MS = 500;
+import { onceSettled } from '../transcript/settle.ts';
 
 export type Follower = { follow(path: string): void; close(): Promise<void> };
 
 /** Calls `onChange` soon after the followed file appears or changes. One file is followed at a time. */
 export function follower(onChange: () => void): Follower {
   let current: { path: string; watcher: FSWatcher } | undefined;
-  let timer: NodeJS.Timeout | undefined;
-
-  function changed(): void {
-    timer ??= setTimeout(() => {
-      timer = undefined;
-      onChange();
-    }, SETTLE_MS);
-  }
+  const { changed, cancel } = onceSettled(onChange);
 
   return {
     follow(path) {
@@ -31,7 +22,7 @@ export function follower(onChange: () => void): Follower {
       };
     },
     async close() {
-      clearTimeout(timer);
+      cancel();
       await current?.watcher.close();
     },
   };
