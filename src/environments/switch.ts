@@ -10,7 +10,8 @@ import { birthOf, putTerminal, terminalByPid } from '../store/terminals.ts';
 
 /** Touched whenever a terminal's environment changes. Every server watches it, and reads its own terminal's. */
 export const switchSignal = (folder: string): string => join(folder, 'switched');
-const SERVER_PATIENCE_MS = 5_000;
+/** Longer than a server takes to give up on its upstreams and the client, and shorter than the hook's time limit. */
+const SERVER_PATIENCE_MS = 13_000;
 
 /** Work done so far stays in the environment that it was done in, as a session of its own. The client's id goes on afresh. */
 function split(db: Db, session: Session): Session {

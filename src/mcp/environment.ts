@@ -1,5 +1,6 @@
+import { setTimeout as pause } from 'node:timers/promises';
 import type { Server } from '@modelcontextprotocol/sdk/server/index.js';
-import type { Request, Result } from '@modelcontextprotocol/sdk/types.js';
+import { type Request, type Result, ResultSchema } from '@modelcontextprotocol/sdk/types.js';
 import { watch } from 'chokidar';
 import { configPath } from '../config/load.ts';
 import type { Config, Environment } from '../config/settings.ts';
@@ -11,6 +12,7 @@ import { dataFolder } from '../paths.ts';
 import { downstreamOf, type Extra } from '../relay/downstream.ts';
 import { createRelay, type Relay } from '../relay/relay.ts';
 import { type Definition, definitions } from '../relay/source.ts';
+import { untilStarted } from '../relay/upstream.ts';
 import { terminalByPid } from '../store/terminals.ts';
 import { OUR_TOOL_PREFIX } from '../transcript/claude-tools.ts';
 import { type Fields, string } from '../transcript/fields.ts';
@@ -20,6 +22,7 @@ import { currentHome, projectFolder } from './caller.ts';
 export const GUARD_CALL = 'guard_call';
 /** After fetching a new list, the client needs this long before its next request has it. */
 const CLIENT_LAG_MS = 350;
+const CLIENT_PATIENCE_MS = 2_000;
 
 /** The environment of the client that started this server, and the relay that serves it. */
 export type Switchboard = {
@@ -32,8 +35,6 @@ export type Switchboard = {
   handle(request: Request, extra: Extra): Promise<Result>;
 };
 
-const pause = (ms: number): Promise<void> => new Promise((done) => setTimeout(done, ms));
-
 export function createSwitchboard(server: Server): Switchboard {
   const capabilities: Fields = {};
   const relay = createRelay({ prefixed: true, capabilities, audience: () => [downstreamOf(server)] });
@@ -42,6 +43,8 @@ export function createSwitchboard(server: Server): Switchboard {
   /** Calls that the client was told to put to the user. One that arrives anyway was agreed to. */
   const asked = new Set<string>();
   let applied: Definition | undefined;
+  /** What the client has been given. Any request may apply a switch before the client is told. */
+  let served: Definition | undefined;
   let chosen: string | undefined;
   let isOurTerminal = false;
   let listedAt = 0;
@@ -73,19 +76,23 @@ export function createSwitchboard(server: Server): Switchboard {
     Object.assign(capabilities, { sampling, elicitation });
     if (definition[0]?.name !== applied?.[0]?.name) asked.clear();
     applied = definition;
+    served ??= definition;
     relay.use(...definition);
     return name;
   }
 
   /** Returns once the client has the tools of the environment as it is now. */
   async function settle(): Promise<void> {
-    const before = applied;
     const name = await refresh();
-    if (before && before !== applied && isClaudeCode()) {
-      await relay.ready();
+    const isSwitch = served !== applied && isClaudeCode();
+    served = applied;
+    if (isSwitch) {
+      await untilStarted(relay.upstreams());
       const since = Date.now();
       await server.sendToolListChanged();
-      while (listedAt < since && Date.now() < since + 1_000) await pause(10);
+      while (listedAt < since && Date.now() < since + CLIENT_PATIENCE_MS) await pause(10);
+      // The answer shows that the client has read the list, however busy it is.
+      await server.request({ method: 'ping' }, ResultSchema, { timeout: CLIENT_PATIENCE_MS }).catch(() => undefined);
       await pause(CLIENT_LAG_MS);
     } else await relay.ready();
     if (isOurTerminal) markServed((await currentHome()).db, process.ppid, name);

@@ -64,7 +64,7 @@ export function createRelay({ capabilities, prefixed, audience }: RelayOptions):
   let upstreams: Upstream[] = [];
   let routes: Map<string, Route> | undefined;
   let ready: Promise<unknown> = Promise.resolve();
-  let _announcing: NodeJS.Timeout | undefined;
+  let announcing: NodeJS.Timeout | undefined;
   let nextToken = 0;
   const running = new Map<number, { spec: ServerSpec; from: Downstream; token: unknown }>();
   const closing = new Set<Promise<void>>();
@@ -79,8 +79,9 @@ export function createRelay({ capabilities, prefixed, audience }: RelayOptions):
 
   function changed(): void {
     routes = undefined;
-    _announcing ??= setTimeout(() => {
-      _announcing = undefined;
+    if (announcing) return;
+    announcing = setTimeout(() => {
+      announcing = undefined;
       for (const client of audience()) for (const notice of CHANGED) client.notify(notice).catch(() => undefined);
     }, 20).unref();
   }

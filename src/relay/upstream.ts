@@ -1,3 +1,4 @@
+import { setTimeout as pause } from 'node:timers/promises';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
@@ -43,6 +44,7 @@ export type Upstream = {
 const CONNECT_MS = 60_000;
 const RETRY_MS = { first: 500, most: 30_000 };
 const MAX_PAGES = 200;
+const START_MS = { straggler: 1_500, most: 8_000 };
 
 /** Every page of a list. */
 export async function listAll(client: Client, method: string, field: string): Promise<Fields[]> {
@@ -164,4 +166,22 @@ export function openUpstream(spec: ServerSpec, listener: Listener): Upstream {
     },
   };
   return upstream;
+}
+
+/**
+ * Waits for servers that someone has just asked for. How long the first one takes shows how busy the machine is: the
+ * rest get as long again and a little more, so that one that hangs does not hold up the others.
+ */
+export function untilStarted(upstreams: Upstream[]): Promise<unknown> {
+  const since = Date.now();
+  const wait = (ms: number): Promise<void> => pause(ms, undefined, { ref: false });
+  const thenTheRest = async (upstream: Upstream): Promise<void> => {
+    await upstream.tried;
+    await wait(upstream.client ? Date.now() - since + START_MS.straggler : START_MS.most);
+  };
+  return Promise.race([
+    Promise.all(upstreams.map(({ tried }) => tried)),
+    ...upstreams.map(thenTheRest),
+    wait(START_MS.most),
+  ]);
 }

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { launcher } from '../../src/paths.ts';
 import { eventually, lab, ours } from '../support/client.ts';
-import { published, serveEverything } from '../support/servers.ts';
+import { fixture, published, serveEverything } from '../support/servers.ts';
 
 /** Every tool of ours is allowed by a rule, so that only leftoff stands between the model and a server. */
 async function estate(more = () => ({})) {
@@ -22,6 +22,7 @@ async function estate(more = () => ({})) {
         notes: { ...published('memory'), env: { MEMORY_FILE_PATH: join(l.root, 'notes.json') } },
       },
     },
+    sluggish: { servers: { late: fixture({ DELAY: '2500' }), never: fixture({ DELAY: '600000' }) } },
     prod: {
       context: { omega: true, critical_directive: 'Change nothing without a ticket.' },
       servers: { db: { ...files('prod'), safe: ['list_*'] } },
@@ -106,6 +107,9 @@ test('a switch changes the tools within the turn, and a call to the old environm
 
   await ui.turn('rs homelab', l.writing('nas', 'homelab'), l.writing('blog', 'writing'), {});
   expect([l.wrote('homelab'), l.wrote('writing')]).toEqual([true, false]);
+
+  await ui.turn('/load sluggish');
+  expect(l.servers()).toContain('late');
 });
 
 test('in an omega environment every call asks, whatever the allow rules, except a safe one', async () => {
