@@ -1,3 +1,4 @@
+import { parseArgs } from 'node:util';
 import { DEFAULTS } from '../src/config/settings.ts';
 import { search } from '../src/search/search.ts';
 import { embedWaiting } from '../src/search/vectors.ts';
@@ -17,14 +18,19 @@ function summary(results: Result[]): string {
   return `${share(1)} / ${share(5)}`;
 }
 
-/** `npm run bench:search -- DATA [set…]`: hit@1 / hit@5 by session, through the product's own search. */
-export async function main([data, ...names]: string[]): Promise<void> {
+/** `npm run bench:search -- DATA [set…] [--model NAME [--url URL]]`: hit@1 / hit@5 by session, through the product's own search. */
+export async function main(args: string[]): Promise<void> {
+  const {
+    values,
+    positionals: [data, ...names],
+  } = parseArgs({ args, options: { model: { type: 'string' }, url: { type: 'string' } }, allowPositionals: true });
+  const config = { ...DEFAULTS, embedding: { ...DEFAULTS.embedding, ...values } };
   if (!data) throw new Error('Give the folder that holds transcripts/, labels/ and retrieval/.');
-  const embed = await cachedModel();
+  const embed = await cachedModel(config.embedding);
   for (const name of names.length ? names : Object.keys(SETS)) {
     const results: Result[] = [];
     for (const { fill, queries } of SETS[name]?.(data) ?? []) {
-      const home = { folder: cacheFolder, db: openScratchStore(), config: DEFAULTS };
+      const home = { folder: cacheFolder, db: openScratchStore(), config };
       await fill(home);
       await embedWaiting(home, embed);
       for (const { query, kind, gold } of queries) {

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { loadModel, ownModel } from '../src/search/model.ts';
+import { periodOf } from '../src/search/period.ts';
 import { parseDate } from '../src/search/request.ts';
 import { search } from '../src/search/search.ts';
 import { DAY } from '../src/text/time.ts';
@@ -115,6 +116,61 @@ test('dates are read in any clear spelling, and refused when they could be read 
   for (const text of ['2026-03-04', '2026/3/4', '4 March 2026', 'Mar 4, 2026'])
     expect(parseDate(text)).toBe(new Date(2026, 2, 4).getTime());
   for (const text of ['03/04/2026', '2026-02-31', 'soon']) expect(() => parseDate(text)).toThrow('Write it as');
+});
+
+describe('a time in the query', () => {
+  const wednesday = new Date(2026, 2, 11, 15);
+  const day = (at) => new Date(at).toLocaleDateString('sv');
+
+  test.each([
+    ['certs Yesterday', '2026-03-10', '2026-03-11'],
+    ['certs last week', '2026-03-02', '2026-03-09'],
+    ['certs this month', '2026-03-01', '2026-04-01'],
+    ['certs on Wednesday', '2026-03-04', '2026-03-05'],
+    ['certs two months ago', '2026-01-01', '2026-02-01'],
+    ['certs a few days ago', '2026-03-06', '2026-03-10'],
+    ['certs past 3 days', '2026-03-08', '2026-03-12'],
+    ['certs in May', '2025-05-01', '2025-06-01'],
+    ['certs 4th of March', '2026-03-04', '2026-03-05'],
+    ['certs Dec 31, 2024', '2024-12-31', '2025-01-01'],
+    ['certs OCTOBER 2023', '2023-10-01', '2023-11-01'],
+    ['certs 2026-01-05', '2026-01-05', '2026-01-06'],
+    ['certs in 2024', '2024-01-01', '2025-01-01'],
+  ])('%s', (query, from, to) => {
+    const { since, until, rest } = periodOf(query, wednesday);
+    expect([day(since), day(until), rest.trim()]).toEqual([from, to, 'certs']);
+  });
+
+  test('is not read into other words, file names, the future or an ambiguous date', () => {
+    const queries = [
+      'it may fail',
+      'sat solver',
+      'after 30 seconds',
+      'in 2048 bytes',
+      'db/2024-01-15_users.sql',
+      '03/04/2026',
+      '2026-02-31',
+      'in markdown',
+    ];
+    expect(queries.filter((query) => periodOf(query, wednesday))).toEqual([]);
+  });
+
+  test('favours work from then, lists it when asked for nothing else, and hides nothing', async () => {
+    const s = scratch();
+    const [old, recent] = [40, 0].map((days) =>
+      s
+        .transcript({ at: new Date().setHours(0, 1) - days * DAY })
+        .ask('The upload test is flaky')
+        .reply('Raised its timeout.'),
+    );
+    const report = s.transcript({ at: Date.now() - 300 * DAY }).ask('Add a "last week" column to the sales report');
+    await s.import(old, recent, report);
+    const find = async (query) => (await s.json(['search', query])).map(({ id }) => id);
+    expect(await find('flaky upload test')).toEqual([recent.id, old.id]);
+    expect(await find('flaky upload test 40 days ago')).toEqual([old.id, recent.id]);
+    expect(await find('what did we work on today?')).toEqual([recent.id]);
+    expect((await find('"last week" column'))[0]).toBe(report.id);
+  });
 });
 
 test('a change to an OpenAI-compatible endpoint embeds everything again', async () => {

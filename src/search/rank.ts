@@ -30,7 +30,7 @@ const WEIGHTS = {
   both: 6.5,
   support: 5.5,
   together: 3,
-  nearby: 3.75,
+  nearby: 3.5,
   throughout: 2,
   phrase: 2,
   size: -0.7,
@@ -38,8 +38,8 @@ const WEIGHTS = {
 /** At most this much for being new, and for being important: enough to settle a near tie and no more. */
 const NUDGE = 0.2;
 const FINALISTS = 60;
-/** A result this far behind the best is not worth showing beside it. */
-const TOO_FAR_BEHIND = 11;
+/** How near the passage of this rank is shows how near an unrelated one comes to the query. A few passages cannot show that. */
+const BACKGROUND = { rank: 50, usual: 0.16 };
 
 function gather(
   keyword: KeywordMatches,
@@ -111,8 +111,33 @@ function describe(db: Db, owner: number): { size: number; at: number; importance
   return db.get(sql, key, key) ?? { size: 1, at: 0, importance: 0 };
 }
 
+/** Returns how far an owner's evidence is above what chance would give. */
+function judgeOf(
+  db: Db,
+  { terms }: KeywordMatches,
+  meaning: Match[],
+  trust: number,
+): (owner: number, it: Evidence) => number {
+  const total = passageCount(db);
+  // Three words of nine say more than one of three, so words count in units of one that is found nowhere else.
+  const words = terms.reduce((sum, term) => sum + term.rarity, 0) / Math.log(2 * total + 2);
+  const isFew = meaning.length < VECTOR_MATCHES;
+  const searched = isFew ? meaning.length + 1 : Math.min(total, 5_000);
+  const background = isFew ? BACKGROUND.usual : (meaning[BACKGROUND.rank] as Match).score;
+  const chance = (terms.length ? 0.165 : 0.1) + 0.014 * Math.log(searched) + 0.45 * background;
+  const byWordsAlone = terms.some(({ text }) => isCjk(text)) ? 0.15 : 0.3;
+  return (owner, it) => {
+    // Saves and memories are few, so chance brings none of them as near.
+    const margin =
+      trust < 0.5
+        ? 0.25 * it.cosine * trust + it.anywhere - byWordsAlone
+        : it.cosine + 0.065 * words * it.nearby - (owner < 0 ? Math.min(chance, 0.3) : chance);
+    return Math.max(margin, it.together - 0.6);
+  };
+}
+
 /**
- * Owners, best first; none if nothing is a likelier match than chance. `trust` is how far the cosines
+ * Owners, in no order; none if nothing is a likelier match than chance. `trust` is how far the cosines
  * can be believed, from 0 for no model to 1.
  */
 export function rank(db: Db, keyword: KeywordMatches, meaning: Match[], trust: number): Ranked[] {
@@ -120,10 +145,7 @@ export function rank(db: Db, keyword: KeywordMatches, meaning: Match[], trust: n
     db.column<number>(
       `SELECT ${['sessions', 'saves', 'memories'].map((name) => `(SELECT count(*) FROM (SELECT 1 FROM ${name}${name === 'saves' ? " WHERE kind = 'save'" : ''} LIMIT 2000))`).join(' + ')}`,
     )[0] ?? 1;
-  // The more passages there are, the nearer the nearest is by chance.
-  const chance =
-    (keyword.terms.length ? 0.22 : 0.12) +
-    0.018 * Math.log(meaning.length < VECTOR_MATCHES ? meaning.length + 1 : passageCount(db));
+  const judge = judgeOf(db, keyword, meaning, trust);
   const scored = [...gather(keyword, meaning, owners)].map(([owner, it]) => {
     const byMeaning = WEIGHTS.cosine * it.cosine + WEIGHTS.support * it.support;
     const byWords =
@@ -131,22 +153,11 @@ export function rank(db: Db, keyword: KeywordMatches, meaning: Match[], trust: n
       WEIGHTS.nearby * it.nearby +
       WEIGHTS.throughout * it.throughout +
       WEIGHTS.phrase * it.phrase;
-    const strength =
-      trust < 0.5 ? 0.25 * it.cosine * trust + it.anywhere : it.cosine + 0.2 * it.anywhere + 0.3 * it.together ** 2;
-    // Saves and memories are few, so chance brings none of them as near.
-    const bar =
-      trust < 0.5
-        ? keyword.terms.some(({ text }) => isCjk(text))
-          ? 0.15
-          : 0.3
-        : owner < 0
-          ? Math.min(chance, 0.3)
-          : chance;
     return {
       owner,
       passage: it.passage,
       score: trust * byMeaning + WEIGHTS.both * it.both + byWords,
-      margin: Math.max(strength - bar, it.together - 0.6),
+      margin: judge(owner, it),
     };
   });
   const finalists = scored.sort((a, b) => b.score - a.score).slice(0, FINALISTS);
@@ -155,7 +166,7 @@ export function rank(db: Db, keyword: KeywordMatches, meaning: Match[], trust: n
   // Doubtful results are worth showing only beside others that are not much better.
   const tolerance = clearest > 0.35 ? 0 : 0.15;
 
-  const ranked = finalists
+  return finalists
     .filter(({ margin }) => margin >= -tolerance)
     .map(({ owner, passage, score, margin }) => {
       const { size, at, importance } = describe(db, owner);
@@ -168,6 +179,4 @@ export function rank(db: Db, keyword: KeywordMatches, meaning: Match[], trust: n
         isSure: margin > 0.04,
       };
     });
-  ranked.sort((a, b) => b.score - a.score);
-  return ranked.filter(({ score }) => score > (ranked[0]?.score ?? 0) - TOO_FAR_BEHIND);
 }
