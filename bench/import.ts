@@ -2,7 +2,7 @@ import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { findSources } from '../src/exchange/discover.ts';
 import { launcher } from '../src/paths.ts';
-import { amount, type Cost, exec, leftoff, type Machine, machine, type Row, ratio } from './measure.ts';
+import { amount, type Cost, exec, leftoff, type Machine, machine, median, type Row, ratio } from './measure.ts';
 import { addTurn, newTranscript } from './workload.ts';
 
 const READ_AND_PARSE = `for (const name of fs.readdirSync(process.argv[1], { recursive: true })) if (name.endsWith('.jsonl'))
@@ -20,7 +20,9 @@ function generate(megabytes: number): string {
   return join(on.root, '.claude', 'projects');
 }
 
-function importing(folder: string): { on: Machine; bare: Cost; ours: Cost; peak: number } {
+type Measured = { on: Machine; bare: Cost; ours: Cost; peak: number };
+
+function importing(folder: string): Measured {
   const on = machine();
   leftoff(on, ['list']);
   const bare = exec(on, process.execPath, ['-e', READ_AND_PARSE, folder]);
@@ -29,10 +31,7 @@ function importing(folder: string): { on: Machine; bare: Cost; ours: Cost; peak:
 }
 
 export function importRows(): Row[] {
-  const [small, large] = [100, 1_000].map((megabytes) => importing(generate(megabytes))) as [
-    ReturnType<typeof importing>,
-    ReturnType<typeof importing>,
-  ];
+  const [small, large] = [100, 1_000].map((megabytes) => importing(generate(megabytes))) as [Measured, Measured];
   return [
     ratio(
       'Import of 1 GB of generated transcripts, against reading and parsing them',
@@ -47,14 +46,16 @@ export function importRows(): Row[] {
 
 /** On a folder of real transcripts. */
 export function realRows(folder: string): Row[] {
-  const { on, bare, ours } = importing(folder);
+  const runs = Array.from({ length: 7 }, () => importing(folder));
+  const wall = (of: 'bare' | 'ours'): number => median(runs.map((run) => run[of].wall));
+  const { on } = runs[0] as Measured;
   leftoff(on, ['index']);
   const bytes = findSources([folder]).reduce(
     (sum, source) => sum + (source.path.endsWith('.jsonl') ? source.bytes : 0),
     0,
   );
   return [
-    ratio('Import of the real transcripts, against reading and parsing them', ours.wall, bare.wall, 2),
+    ratio('Import of the real transcripts, against reading and parsing them', wall('ours'), wall('bare'), 2),
     ratio(
       'Their store with vectors, against their size, in MB',
       statSync(join(on.data, 'leftoff.db')).size / 1e6,

@@ -7,6 +7,7 @@ const ENTRIES = {
   hook: { entry: 'hooks/main.ts', external: ['yaml', 'zod'] },
   mcp: { entry: 'src/mcp/main.ts', external: [] },
   embedder: { entry: 'src/search/embedder.ts', external: [] },
+  reader: { entry: 'src/exchange/reader.ts', external: [] },
   statusline: { entry: 'src/statusline.ts', external: ['yaml', 'zod'] },
   viewer: { entry: 'src/viewer/page/main.tsx', external: [] },
   cli: { entry: 'src/cli/main.ts', external: [] },

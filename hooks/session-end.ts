@@ -6,7 +6,7 @@ import { type HookInput, type HookOutput, soon } from './input.ts';
 
 /** The client allows about 1.5 seconds. A detached child outlives it. */
 export function sessionEnd(home: Home, input: HookInput): HookOutput {
-  const captured = endSession(home, input, soon());
+  const captured = endSession(home, input, { deadline: soon() });
   if (captured?.behind) startBackground(home);
   else if (captured) embedInBackground(home);
   syncSoon(home);

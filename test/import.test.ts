@@ -1,8 +1,10 @@
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, readdirSync, readFileSync } from 'node:fs';
+import { appendFileSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
+import { findSources } from '../src/exchange/discover.ts';
+import { readAhead } from '../src/exchange/read-ahead.ts';
 import { clientSlug } from '../src/memories/digest.ts';
 import { openDatabase } from '../src/store/driver.ts';
 import { scratch, write } from './support/scratch.ts';
@@ -227,4 +229,38 @@ test("contexts-mcp's collections, by URL page by page and from a dump", async ()
   );
   const dump = write(join(s.root, 'dump.json'), JSON.stringify({ result: { points: collections['session-memory'] } }));
   expect((await s.cli(['import', dump])).stdout).toBe('Imported nothing new from contexts-mcp (1 source).\n');
+});
+
+test('a large import, which reads ahead on a second thread, stores what reading each file alone does', async () => {
+  const s = scratch({ model: false });
+  const paths = [0, 1, 2].map((file) => {
+    const t = s.transcript();
+    for (let turn = 0; turn < 60; turn++)
+      t.ask(`Step ${file}.${turn} with ${KEY}`)
+        .bash('npm test', `FAIL case ${turn}\n${'. '.repeat(25_000)}`, true)
+        .reply('Still failing.');
+    appendFileSync(t.flush().path, '{"cut off\n');
+    return t.ask('And the last?').flush().path;
+  });
+  const folder = dirname(paths[0]);
+  write(join(folder, '5-other.jsonl'), '{"some": "log"}\n');
+  const reader = readAhead((await s.store()).db, findSources(paths));
+  expect(reader.pieceAt(paths[1], 0).entries.length).toBeGreaterThan(0);
+  await reader.close();
+
+  const [together, alone] = ['together', 'alone'].map((name) => ({ env: { LEFTOFF_HOME: join(s.root, name) } }));
+  expect((await s.cli(['import', folder], together)).stderr.match(/skipped 1 line of invalid JSON/g)).toHaveLength(3);
+  for (const path of paths) await s.cli(['import', path], alone);
+  const sessionsIn = async (options) =>
+    (await s.cli(['export'], options)).stdout
+      .trim()
+      .split('\n')
+      .map((line) => JSON.parse(line))
+      .filter(({ type }) => type === 'session')
+      .map(({ id, events, turns, local }) => ({ id, events, turns, cursor: local.cursor }))
+      .sort((a, b) => a.id.localeCompare(b.id));
+  const stored = await sessionsIn(together);
+  expect(stored).toHaveLength(3);
+  expect(stored).toEqual(await sessionsIn(alone));
+  expect(JSON.stringify(stored)).not.toContain(SECRET);
 });

@@ -11,6 +11,7 @@ import { applyRecord } from './apply.ts';
 import type { Source } from './discover.ts';
 import type { Drafts, Reading } from './formats/format.ts';
 import { importServers } from './formats/relay-mcp.ts';
+import { type ReadAhead, readAhead } from './read-ahead.ts';
 import { type Recognised, recognise } from './recognise.ts';
 import { record, type StoreRecord } from './records.ts';
 import { importTranscript } from './transcripts.ts';
@@ -29,14 +30,18 @@ export type Outcome = {
 
 export type Importing = { isDry?: boolean; environment?: string; onDone?: (source: Source) => void };
 
+type Taking = Importing & { reader?: ReadAhead };
+
 const BATCH = 500;
 const BATCH_EVENTS = 20_000;
 const MAX_NOTES = 10;
 const NOT_RECORDED = 'excluded, disabled or forgotten';
 
-function takeTranscript(home: Home, header: Header, source: Source, outcome: Outcome, isDry: boolean): void {
+function takeTranscript(home: Home, header: Header, source: Source, outcome: Outcome, { isDry, reader }: Taking): void {
   const before = sessionById(home.db, header.id)?.cursor;
-  const captured = isDry ? undefined : importTranscript(home, source.path, header);
+  const captured = isDry
+    ? undefined
+    : importTranscript(home, source.path, header, { ahead: (start) => reader?.pieceAt(source.path, start) });
   const isRefused = isDry
     ? !mayRecord(home, header.id, header.cwd)
     : !captured || (captured.session.cursor.disabled && !captured.session.cursor.next);
@@ -81,16 +86,11 @@ async function takeDrafts(home: Home, drafts: Drafts, outcome: Outcome, isDry: b
   if (bad > MAX_NOTES) outcome.notes.push(`skipped ${bad - MAX_NOTES} more`);
 }
 
-async function take(
-  home: Home,
-  found: Recognised,
-  source: Source,
-  outcome: Outcome,
-  { isDry = false, environment }: Importing,
-): Promise<void> {
+async function take(home: Home, found: Recognised, source: Source, outcome: Outcome, taking: Taking): Promise<void> {
+  const { isDry = false, environment } = taking;
   const reading: Reading = { home, path: source.path, environment, notes: outcome.notes };
   if ('skipped' in found) outcome.skipped = found.skipped;
-  else if ('header' in found) takeTranscript(home, found.header, source, outcome, isDry);
+  else if ('header' in found) takeTranscript(home, found.header, source, outcome, taking);
   else if ('servers' in found) outcome.added.server = importServers(found.servers, reading, isDry);
   // Reading a format registers the projects that it names, which a dry run must not do to the real store.
   else
@@ -102,25 +102,36 @@ async function take(
     );
 }
 
+async function importOne(home: Home, source: Source, taking: Taking): Promise<Outcome> {
+  const outcome: Outcome = { path: redact(source.path), added: {}, notes: [] };
+  let found: Recognised | undefined;
+  try {
+    found = recognise(source);
+    outcome.format = found?.format;
+    if (found) await take(home, found, source, outcome, taking);
+    else outcome[source.isNamed ? 'error' : 'skipped'] = 'not history in a format that leftoff reads';
+  } catch (error) {
+    if (/disk is full|ENOSPC/.test(messageOf(error))) throw explainStoreError(error, home.folder);
+    outcome.error = redact(messageOf(error));
+  } finally {
+    found?.close?.();
+  }
+  return outcome;
+}
+
 /** Never changes a source. One bad file does not stop the rest, though a store that cannot be written does. */
 export async function importAll(home: Home, sources: Source[], options: Importing = {}): Promise<Outcome[]> {
+  const reader = options.isDry ? undefined : readAhead(home.db, sources);
+  // Each checkpoint waits for the disk, and an import rewrites the same index pages over and over.
+  if (reader) home.db.exec('PRAGMA wal_autocheckpoint = 5000');
   const outcomes: Outcome[] = [];
-  for (const source of sources) {
-    const outcome: Outcome = { path: redact(source.path), added: {}, notes: [] };
-    let found: Recognised | undefined;
-    try {
-      found = recognise(source);
-      outcome.format = found?.format;
-      if (found) await take(home, found, source, outcome, options);
-      else outcome[source.isNamed ? 'error' : 'skipped'] = 'not history in a format that leftoff reads';
-    } catch (error) {
-      if (/disk is full|ENOSPC/.test(messageOf(error))) throw explainStoreError(error, home.folder);
-      outcome.error = redact(messageOf(error));
-    } finally {
-      found?.close?.();
+  try {
+    for (const source of sources) {
+      outcomes.push(await importOne(home, source, { ...options, reader }));
+      options.onDone?.(source);
     }
-    outcomes.push(outcome);
-    options.onDone?.(source);
+  } finally {
+    await reader?.close();
   }
   return outcomes;
 }

@@ -10,8 +10,9 @@ import { gist } from '../text/clip.ts';
 import { count } from '../text/time.ts';
 import { newReading } from '../transcript/events.ts';
 import { kept } from '../transcript/fields.ts';
-import { agentEdits, agentsSince, readEntry, withFile } from '../transcript/files.ts';
-import { fingerprint, readBatch } from '../transcript/lines.ts';
+import { agentEdits, agentsSince, withFile } from '../transcript/files.ts';
+import { fingerprint } from '../transcript/lines.ts';
+import { type Piece, readPiece } from '../transcript/piece.ts';
 import { worktreeOf } from '../workspace/git.ts';
 import type { Viewpoint } from './choose.ts';
 import { folderMark, isExcluded, mayRecord, settle } from './place.ts';
@@ -26,6 +27,8 @@ export type CatchUp = {
   close?: boolean;
   /** The time after which no new batch is begun. */
   deadline?: number;
+  /** The piece that starts at an offset, if it has been read already. */
+  ahead?: (start: number) => Piece | undefined;
 };
 
 /** `behind`: the deadline came first. `skipped`: lines over the size limit. `broken`: lines that are not JSON. */
@@ -121,27 +124,18 @@ function closeSession(home: Home, session: Session): void {
   session.endedAt = Date.now();
 }
 
-function readOn(
-  home: Home,
-  session: Session,
-  fd: number,
-  size: number,
-): { more: boolean; skipped: boolean; broken: number } {
+function readOn(home: Home, session: Session, fd: number, ahead: CatchUp['ahead']): Piece & { more: boolean } {
   const { cursor } = session;
+  // Taken under the lock: another process may have read further than the size was a moment ago.
+  const { size } = fstatSync(fd);
   if (cursor.offset && (size < cursor.offset || fingerprint(fd, cursor.offset) !== cursor.fingerprint)) {
     // The file was replaced. What is stored stays, and its turns are recognised as they come by again.
     Object.assign(cursor, { offset: 0, reading: newReading(), copy: { of: session.id, until: cursor.at ?? 0 } });
   }
-  const { lines, end, skipped } = readBatch(fd, cursor.offset, size);
-  let broken = 0;
-  for (const line of lines) {
-    const entry = readEntry(line, cursor.reading);
-    if (entry) recordEntry(home, session, entry);
-    else broken++;
-  }
-  const more = end > cursor.offset && end < size;
-  Object.assign(cursor, { offset: end, fingerprint: fingerprint(fd, end) });
-  return { more, skipped, broken };
+  const piece = ahead?.(cursor.offset) ?? readPiece(fd, cursor.offset, size, cursor.reading);
+  for (const entry of piece.entries) recordEntry(home, session, entry);
+  Object.assign(cursor, { offset: piece.end, fingerprint: piece.fingerprint, reading: piece.reading });
+  return { ...piece, more: piece.end > piece.start && piece.end < size };
 }
 
 /**
@@ -151,7 +145,7 @@ function readOn(
 export function capture(
   home: Home,
   source: Source,
-  { reply, close, deadline = Number.POSITIVE_INFINITY }: CatchUp = {},
+  { reply, close, ahead, deadline = Number.POSITIVE_INFINITY }: CatchUp = {},
 ): Captured | undefined {
   const { db } = home;
   const opened = openSession(home, source);
@@ -169,8 +163,8 @@ export function capture(
     if (!session) return undefined;
     const { cursor } = session;
     const awaitedReply = !!cursor.reply;
-    // The size is taken under the lock: another process may have read further than it was a moment ago.
-    const read = fd === undefined ? undefined : readOn(home, session, fd, fstatSync(fd).size);
+
+    const read = fd === undefined ? undefined : readOn(home, session, fd, ahead);
     const behind = !!read?.more;
     skipped += Number(read?.skipped ?? 0);
     broken += read?.broken ?? 0;
@@ -200,8 +194,8 @@ export const sourceOf = (session: Session): Source => ({
 });
 
 /** Ends a session. One in which nothing happened leaves no trace. */
-export function endSession(home: Home, source: Source, deadline?: number): Captured | undefined {
-  const captured = capture(home, source, { close: true, deadline });
+export function endSession(home: Home, source: Source, catchUp?: CatchUp): Captured | undefined {
+  const captured = capture(home, source, { ...catchUp, close: true });
   const { session, behind } = captured ?? {};
   if (session && !behind && !session.cursor.next && session.standing === STANDING.empty) {
     home.db.run(
@@ -221,7 +215,7 @@ export function recover(home: Home, open: Session[], deadline?: number): boolean
   const results = open.map((session) =>
     terminalOf(home.db, session.id) || isStarting(session)
       ? capture(home, sourceOf(session), { deadline })
-      : endSession(home, sourceOf(session), deadline),
+      : endSession(home, sourceOf(session), { deadline }),
   );
   return results.some((captured) => captured?.behind);
 }

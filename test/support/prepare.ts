@@ -8,6 +8,6 @@ import { loadModel } from '../../src/search/model.ts';
 export async function setup() {
   await loadModel(join(packageRoot, '.cache'), DEFAULTS.embedding, { download: true });
   const { bundle, bundleScript } = createRequire(import.meta.url)('../../bin/bootstrap.js');
-  for (const name of ['hook', 'cli', 'mcp', 'embedder', 'statusline', 'viewer']) bundle(packageRoot, name);
+  for (const name of ['hook', 'cli', 'mcp', 'embedder', 'reader', 'statusline', 'viewer']) bundle(packageRoot, name);
   bundleScript(packageRoot, 'test/support/upstream.ts');
 }
