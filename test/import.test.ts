@@ -245,7 +245,7 @@ test('a large import, which reads ahead on a second thread, stores what reading 
   const folder = dirname(paths[0]);
   write(join(folder, '5-other.jsonl'), '{"some": "log"}\n');
   const reader = readAhead((await s.store()).db, findSources(paths));
-  expect(reader.pieceAt(paths[1], 0).entries.length).toBeGreaterThan(0);
+  expect(reader.pieceAt(findSources(paths)[2].path, 0).entries.length).toBeGreaterThan(0);
   await reader.close();
 
   const [together, alone] = ['together', 'alone'].map((name) => ({ env: { LEFTOFF_HOME: join(s.root, name) } }));

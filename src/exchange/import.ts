@@ -122,8 +122,6 @@ async function importOne(home: Home, source: Source, taking: Taking): Promise<Ou
 /** Never changes a source. One bad file does not stop the rest, though a store that cannot be written does. */
 export async function importAll(home: Home, sources: Source[], options: Importing = {}): Promise<Outcome[]> {
   const reader = options.isDry ? undefined : readAhead(home.db, sources);
-  // Each checkpoint waits for the disk, and an import rewrites the same index pages over and over.
-  if (reader) home.db.exec('PRAGMA wal_autocheckpoint = 5000');
   const outcomes: Outcome[] = [];
   try {
     for (const source of sources) {
