@@ -79,7 +79,9 @@ export function mapStrings<T>(value: T, change: (text: string, field: string) =>
   if (typeof value === 'string') return change(value, field) as T;
   if (Array.isArray(value)) return value.map((item) => mapStrings(item, change, field)) as T;
   if (!value || typeof value !== 'object') return value;
-  return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, mapStrings(inner, change, key)])) as T;
+  const changed = { ...value };
+  for (const key in changed) changed[key] = mapStrings(changed[key], change, key);
+  return changed;
 }
 
 export const redactAll = <T>(value: T): T => mapStrings(value, redact);

@@ -23,6 +23,7 @@ export type Synced = { pulled: number; pushed: number };
 type Position = { server: string; version: number };
 type Link = { db: Db; server: Client; me: string };
 type Waiting = { key: number; dirty: number; version: number; shared: number };
+type Outgoing = Waiting & { id: string; body: string };
 
 const BATCH = { session: 20, save: 1_000, memory: 2_000 };
 const PULL_BYTES = 8_000_000;
@@ -69,16 +70,20 @@ async function pull(link: Link, position: Position, copy: boolean): Promise<numb
     SELECT *, sum(octet_length(body)) OVER (ORDER BY version ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS before
     FROM leftoff.records WHERE ${VISIBLE} AND version > $1 AND ($2 OR owner = current_user) ORDER BY version LIMIT 2000
   ) AS page WHERE coalesce(before, 0) < ${PULL_BYTES} ORDER BY version`;
-  let pulled = 0;
-  for (;;) {
-    const { rows } = await server.query<Row>(sql, [position.version, copy]);
-    if (!rows.length) return pulled;
-    position.version = Number(rows.at(-1)?.version);
+  const pageAfter = async (version: number): Promise<Row[]> => (await server.query<Row>(sql, [version, copy])).rows;
+  const store = async (rows: Row[]): Promise<number> =>
     db.transaction(() => {
-      pulled += takeRows(link, rows);
       writeMeta(db, 'sync-position', position);
+      return takeRows(link, rows);
     });
+  let pulled = 0;
+  for (let rows = await pageAfter(position.version); rows.length; ) {
+    position.version = Number(rows.at(-1)?.version);
+    // The server prepares the next page while this one is stored.
+    const [next, stored] = await Promise.all([pageAfter(position.version), store(rows)]);
+    [rows, pulled] = [next, pulled + stored];
   }
+  return pulled;
 }
 
 function recordsOf(db: Db, type: keyof typeof TABLES, keys: number[]): StoreRecord[] {
@@ -91,24 +96,21 @@ function recordsOf(db: Db, type: keyof typeof TABLES, keys: number[]): StoreReco
     .map((session) => ({ ...sessionRecord(db, refs, session), local: undefined }));
 }
 
-/** Each record is written only if the server's is still the version that ours began from. Those that were not are merged, to go in the next round. */
-async function pushBatch(
-  link: Link,
-  type: keyof typeof TABLES,
-  after: number,
-): Promise<{ last?: number; pushed: number; conflicts: number }> {
-  const { db, server, me } = link;
-  const table = TABLES[type];
-  const select = `SELECT key, dirty, version, ${type === 'session' ? 0 : 'shared'} AS shared FROM ${table} WHERE key > ? AND dirty AND ${SENDABLE[type]} ORDER BY key LIMIT ${BATCH[type]}`;
-  const batch = db.transaction(() => {
+function batchAfter(db: Db, type: keyof typeof TABLES, after: number): Outgoing[] {
+  const select = `SELECT key, dirty, version, ${type === 'session' ? 0 : 'shared'} AS shared FROM ${TABLES[type]} WHERE key > ? AND dirty AND ${SENDABLE[type]} ORDER BY key LIMIT ${BATCH[type]}`;
+  return db.transaction(() => {
     const waiting = db.all<Waiting>(select, after);
     return recordsOf(
       db,
       type,
       waiting.map(({ key }) => key),
-    ).map((record, index) => ({ ...(waiting[index] as Waiting), record }));
+    ).map((record, index) => ({ ...(waiting[index] as Waiting), id: record.id, body: JSON.stringify(record) }));
   });
-  if (!batch.length) return { pushed: 0, conflicts: 0 };
+}
+
+/** Each record is written only if the server's is still the version that ours began from. Those that were not are merged, to go in the next round. Returns how many were written. */
+async function pushBatch(link: Link, table: string, batch: Outgoing[]): Promise<number> {
+  const { db, server, me } = link;
   const spaceOf = ({ shared }: Waiting): string => (shared ? TEAM : me);
   const { rows } = await server.query<Pick<Row, 'id' | 'version'>>(
     `INSERT INTO leftoff.records AS r (space, id, base, body)
@@ -116,27 +118,27 @@ async function pushBatch(
      ON CONFLICT (space, id) DO UPDATE SET body = excluded.body WHERE r.version = excluded.base RETURNING id, version`,
     [
       batch.map(spaceOf),
-      batch.map(({ record }) => record.id),
+      batch.map(({ id }) => id),
       batch.map(({ version }) => version),
-      batch.map(({ record }) => JSON.stringify(record)).join('\n'),
+      batch.map(({ body }) => body).join('\n'),
     ],
   );
   const versions = new Map(rows.map(({ id, version }) => [id, Number(version)]));
-  const refused = batch.filter(({ record }) => !versions.has(record.id));
+  const refused = batch.filter(({ id }) => !versions.has(id));
   const theirs = refused.length
     ? await server.query<Row>(
         `SELECT ${COLUMNS} FROM leftoff.records WHERE (space, id) IN (SELECT * FROM unnest($1::text[], $2::text[]))`,
-        [refused.map(spaceOf), refused.map(({ record }) => record.id)],
+        [refused.map(spaceOf), refused.map(({ id }) => id)],
       )
     : { rows: [] };
   db.transaction(() => {
     // A record that changed while it was on its way stays dirty.
     const acknowledge = `UPDATE ${table} SET dirty = iif(dirty = ?, 0, dirty), version = ? WHERE key = ? AND id = ? AND version = ?`;
-    for (const { key, dirty, version, record } of batch)
-      if (versions.has(record.id)) db.run(acknowledge, dirty, versions.get(record.id), key, record.id, version);
+    for (const { key, dirty, version, id } of batch)
+      if (versions.has(id)) db.run(acknowledge, dirty, versions.get(id), key, id, version);
     takeRows(link, theirs.rows);
   });
-  return { last: batch.at(-1)?.key, pushed: rows.length, conflicts: refused.length };
+  return rows.length;
 }
 
 async function pushForgotten({ db, server }: Link): Promise<void> {
@@ -156,9 +158,11 @@ async function push(link: Link): Promise<number> {
     conflicts = 0;
     await pushForgotten(link);
     for (const type of ['session', 'save', 'memory'] as const) {
-      for (let after: number | undefined = 0; after !== undefined; ) {
-        const result = await pushBatch(link, type, after);
-        [after, pushed, conflicts] = [result.last, pushed + result.pushed, conflicts + result.conflicts];
+      for (let batch = batchAfter(link.db, type, 0); batch.length; ) {
+        const readNext = async (): Promise<Outgoing[]> => batchAfter(link.db, type, batch.at(-1)?.key ?? 0);
+        // The next batch is read while the server writes this one.
+        const [written, next] = await Promise.all([pushBatch(link, TABLES[type], batch), readNext()]);
+        [pushed, conflicts, batch] = [pushed + written, conflicts + batch.length - written, next];
       }
     }
   }
@@ -180,6 +184,8 @@ function completeForks(db: Db): void {
 export async function syncNow(home: Home): Promise<Synced> {
   const { db, folder } = home;
   const { url, copy } = readSyncSettings(folder);
+  // A first sync writes all over the indexes.
+  db.exec('PRAGMA cache_size = -32000');
   const release = await takeLock(join(folder, 'sync.lock'), { retries: 400, minTimeout: 50, maxTimeout: 300 }, 5_000);
   try {
     return await withServer(url, async (server) => {
