@@ -1,5 +1,7 @@
 import { statSync } from 'node:fs';
 import { openHome } from '../src/home.ts';
+import { callerOf } from '../src/mcp/caller.ts';
+import { instructionsFor } from '../src/mcp/instructions.ts';
 import { afterCompaction } from '../src/sessions/hydrate.ts';
 import { sessionById } from '../src/store/sessions.ts';
 import {
@@ -57,12 +59,15 @@ export async function hookRows(): Promise<Row[]> {
   const home = homes[1] as (typeof homes)[number];
   const session = sessionById(home.db, past.id);
   const assembly = await timed(() => session && afterCompaction(home, { worktree: '/no git here' }, session));
+  const view = callerOf(home, past.id);
+  const forOthers = await timed(() => instructionsFor(home, { ...view, session: undefined }));
   return [
     ratio('Hooks of a turn, CPU, against node -e 0', sum([costs.prompt, costs.stop]).cpu, costs.node.cpu, 3.5),
     ratio('Hooks of a turn, wait, against node -e 0', sum([costs.prompt, costs.stop]).wall, costs.node.wall, 3),
     ratio('SessionStart with git, CPU, against node -e 0', costs.start.cpu, costs.node.cpu, 2.5),
     ratio('The status line, CPU, against node -e 0', costs.status.cpu, costs.node.cpu, 1.5),
     amount('Assembling a 9,000-character handoff, first call', assembly.wall, 'ms', 10),
+    amount('Assembling the instructions for another MCP client, first call', forOthers.wall, 'ms', 10),
     ratio('Stop on a 100 MB transcript against a small one, CPU', costs.stopLarge.cpu, costs.stop.cpu, 1.2),
   ];
 }

@@ -4,7 +4,7 @@ import { parseArgs } from 'node:util';
 import { cachedModel } from './cached-model.ts';
 import { hookRows } from './hooks.ts';
 import { importRows, realRows } from './import.ts';
-import type { Row } from './measure.ts';
+import { leftoff, machine, type Row } from './measure.ts';
 import { redactionRows } from './redaction.ts';
 import { relayRows } from './relay.ts';
 import { scaleRows } from './scale.ts';
@@ -36,6 +36,8 @@ export async function main(args: string[]): Promise<void> {
   };
   const all = { ...parts, 'search-1m': () => searchRows(1_000_000) } as typeof parts;
   await cachedModel();
+  // Builds the bundles, which would otherwise be timed.
+  leftoff(machine(), ['list']);
   console.log(`Node ${process.version}, ${cpus().length} × ${cpus()[0]?.model}. Times are in milliseconds.\n`);
   console.log('| | Measured | Target | |\n|---|---|---|---|');
   for (const name of positionals.length ? positionals : Object.keys(parts)) {

@@ -58,6 +58,8 @@ function installDependencies(root, stdio) {
 }
 
 function build(root, entry, external, file) {
+  // Otherwise a thread and a process of esbuild's stay for as long as the server does.
+  process.env.ESBUILD_WORKER_THREADS = '0';
   const esbuild = require('node:module').createRequire(join(root, 'bin', '_'))('esbuild');
   const { outputFiles } = esbuild.buildSync({
     absWorkingDir: root,

@@ -1,6 +1,8 @@
 import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
 import { isInitializeRequest } from '@modelcontextprotocol/sdk/types.js';
 import { findEnvironment } from '../environments/choose.ts';
+import type { Home } from '../home.ts';
+import type { Viewpoint } from '../sessions/choose.ts';
 import { forOtherClients } from '../sessions/hydrate.ts';
 import { gist } from '../text/clip.ts';
 import { callerOf, currentHome } from './caller.ts';
@@ -9,10 +11,8 @@ const MAX_BYTES = 2_048;
 const PREAMBLE =
   'leftoff keeps memory across sessions. Use recall for earlier work, remember for lasting facts, and save_state before stopping.\n';
 
-async function instructions(environment: string | null): Promise<string> {
-  const home = await currentHome();
-  const view = callerOf(home, undefined, environment);
-  const rules = findEnvironment(home.config, environment);
+export function instructionsFor(home: Home, view: Viewpoint): string {
+  const rules = findEnvironment(home.config, view.environment);
   const opening =
     PREAMBLE +
     (rules ? `Environment: ${rules.name}. ${gist(rules.directive ?? '', 300)} get_environment has its rules.\n` : '');
@@ -22,6 +22,11 @@ async function instructions(environment: string | null): Promise<string> {
     if (Buffer.byteLength(text) <= MAX_BYTES) return text;
   }
   return opening;
+}
+
+async function instructions(environment: string | null): Promise<string> {
+  const home = await currentHome();
+  return instructionsFor(home, { ...callerOf(home, undefined, environment), environment });
 }
 
 /**

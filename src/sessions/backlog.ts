@@ -50,9 +50,10 @@ export async function workOffBacklog(home: Home): Promise<void> {
   const release = await takeLock(workLock(home.folder), 0, LOCK_STALE_MS).catch(() => undefined);
   if (!release) return;
   try {
-    setPriority(19);
     recover(home, sessions.select(home.db, 'WHERE ended_at IS NULL'));
     adoptModel(home);
+    // Not before: on a busy machine, a long write at this priority would keep the hooks waiting for the lock.
+    setPriority(19);
     const failure = readMeta<ModelFailure>(home.db, 'model-failure');
     const isResting = failure?.model === modelName(home.config.embedding) && Date.now() - failure.at < HOUR;
     // The server can search only what has been embedded.
