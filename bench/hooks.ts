@@ -67,7 +67,7 @@ export async function hookRows(): Promise<Row[]> {
     ratio('SessionStart with git, CPU, against node -e 0', costs.start.cpu, costs.node.cpu, 2.5),
     ratio('The status line, CPU, against node -e 0', costs.status.cpu, costs.node.cpu, 1.5),
     amount('Assembling a 9,000-character handoff, first call', assembly.wall, 'ms', 10),
-    amount('Assembling the instructions for another MCP client, first call', forOthers.wall, 'ms', 10),
+    amount('Assembling the instructions for another MCP client, after that', forOthers.wall, 'ms', 10),
     ratio('Stop on a 100 MB transcript against a small one, CPU', costs.stopLarge.cpu, costs.stop.cpu, 1.2),
   ];
 }
