@@ -135,6 +135,8 @@ test('hydration never crosses environments; earlier work stays visible; /rs and 
   const found = async (...flags) =>
     (await s.json(['search', 'postgres', ...flags], { env: { LEFTOFF_ENV: 'writing' } })).length;
   expect([await found(), await found('--all'), await found('--env', 'homelab')]).toEqual([0, 1, 1]);
+  const { call } = await s.mcp({ env: { LEFTOFF_ENV: 'writing' } });
+  expect(await call('load_state', { name: 'postgres' })).not.toContain('migration');
 });
 
 test('leftoff env adds, checks, disables and removes servers, keeping comments and refusing secrets', async () => {

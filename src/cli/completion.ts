@@ -41,7 +41,12 @@ const fish = (program: Command): string =>
 const SCRIPTS = {
   bash,
   fish,
-  zsh: (program: Command): string => `autoload -U +X bashcompinit && bashcompinit\n${bash(program)}`,
+  zsh: (program: Command): string =>
+    [
+      '(( $+functions[compdef] )) || { autoload -U compinit && compinit; }',
+      'autoload -U +X bashcompinit && bashcompinit',
+      bash(program),
+    ].join('\n'),
 };
 
 export function addCompletionCommand(program: Command): void {

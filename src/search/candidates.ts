@@ -22,7 +22,8 @@ export type KeywordMatches = { terms: Term[]; matches: Match[]; phrase: Match[] 
 const OWNER = 'coalesce(passages.session, -2 * passages.save, -2 * passages.memory - 1)';
 const KEYWORD_MATCHES = 400;
 export const VECTOR_MATCHES = 200;
-const SKETCH_MATCHES = 2_500;
+/** How many of the nearest by bits are compared exactly. The more passages, the more come near by chance. */
+const SKETCH_MATCHES = { least: 2_500, share: 0.02 };
 /** A term in more passages than this says little, and ranking by it takes long. */
 const COMMON = 3_000;
 const FROM_TERMS = 'FROM terms CROSS JOIN passages ON passages.key = terms.rowid WHERE terms MATCH ?';
@@ -92,7 +93,8 @@ export function byMeaning(db: Db, vector: Float32Array, filters: Filters, also: 
   const source = isBroad(filters)
     ? 'sketches'
     : `passages CROSS JOIN sketches ON sketches.passage = passages.key WHERE ${sql}`;
-  const near = `SELECT passage FROM ${source} ORDER BY vec_distance_hamming(vec_bit(bits), vec_bit(?)) LIMIT ${SKETCH_MATCHES}`;
+  const near = `SELECT passage FROM ${source} ORDER BY vec_distance_hamming(vec_bit(bits), vec_bit(?)) LIMIT ?`;
+  const shortlist = Math.max(SKETCH_MATCHES.least, Math.round(SKETCH_MATCHES.share * passageCount(db)));
   const exact = `SELECT passage, ${OWNER} AS owner, 1 - vec_distance_cosine(vec_int8(vector), vec_int8(?)) AS score
     FROM vectors CROSS JOIN passages ON passages.key = passage
     WHERE passage IN (SELECT * FROM (${near}) UNION SELECT value FROM json_each(?)) AND ${sql} ORDER BY score DESC`;
@@ -101,6 +103,8 @@ export function byMeaning(db: Db, vector: Float32Array, filters: Filters, also: 
     toBytes(vector),
     ...(isBroad(filters) ? [] : values),
     toBits(vector),
+    shortlist,
+
     JSON.stringify(also),
     ...values,
   );

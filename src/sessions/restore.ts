@@ -95,7 +95,7 @@ function latestIn({ db }: Home, view: Viewpoint, environment: string): Target[] 
 
 const hasSaveFiles = (worktree: string): boolean => SAVE_FOLDERS.some((folder) => existsSync(join(worktree, folder)));
 
-/** Reads the words as a name, a part of one, then a query: in this project or the given environment first, then anywhere. */
+/** Reads the words as a name, a part of one, then a query: in this project or the given environment first, then in other projects. */
 export async function lookUp(
   home: Home,
   view: Viewpoint,
@@ -132,15 +132,14 @@ export async function lookUp(
     search(home, words, { ...scope, kinds: ['save', 'session'], except: view.session, limit: 4 }, model);
   const targetsOf = ({ hits }: Awaited<ReturnType<typeof search>>): Target[] =>
     hits.flatMap(({ id, kind }) => (kind === 'save' ? saveById(db, id) : sessionById(db, id)) ?? []);
-  const here = await find(
-    environment ? { environment } : { project: view.project?.key ?? null, within: view.environment ?? null },
-  );
+  const within = view.environment ?? null;
+  const here = await find(environment ? { environment } : { project: view.project?.key ?? null, within });
   const [best, ...runnersUp] = targetsOf(here);
   if (best)
     return here.isSure
       ? { targets: [best], runnersUp, note: here.note }
       : { targets: [], runnersUp: [best, ...runnersUp], note: here.note };
-  return { targets: [], runnersUp: targetsOf(await find({})), note: here.note };
+  return { targets: [], runnersUp: targetsOf(await find({ within })), note: here.note };
 }
 
 function targetLine(db: Db, view: Viewpoint, target: Target): string {
