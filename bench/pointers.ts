@@ -53,12 +53,19 @@ export function main([data]: string[]): void {
   }
   console.log(`Spoke at ${spoke} of ${prompts} prompts.`);
   const queries = jsonLines<Query>(readFileSync(join(data, 'labels', 'search.jsonl'), 'utf8'));
-  for (const wanted of ['exact', 'topic']) {
-    const asked = queries.filter(({ kind }) => kind === wanted);
-    const found = asked.filter(({ query, gold }) => {
+  const pointed = queries
+    .filter(({ gold }) => gold.length)
+    .map(({ query, kind, gold }) => {
       const view = { ...viewOf(home.db, sessionById(home.db, gold[0]) as Session), session: undefined };
-      return pointersFor(home, view, query, []).some(({ id }) => gold.includes(id));
+      return { kind, isRight: pointersFor(home, view, query, []).map(({ id }) => gold.includes(id)) };
     });
+  for (const wanted of ['exact', 'topic']) {
+    const asked = pointed.filter(({ kind }) => kind === wanted);
+    const found = asked.filter(({ isRight }) => isRight.includes(true));
     console.log(`Found the right session for ${found.length} of ${asked.length} ${wanted} queries.`);
   }
+  const all = pointed.flatMap(({ isRight }) => isRight);
+  console.log(
+    `Of ${all.length} pointers given for all the queries, ${all.filter(Boolean).length} are to a right session.`,
+  );
 }

@@ -134,6 +134,7 @@ export function recordEntry(home: Home, session: Session, entry: Entry): void {
   if (entry.disabled) Object.assign(cursor, { disabled: true, forgetful: true });
   if (cursor.disabled) return;
   if (entry.turn) openTurn(db, session, entry.turn);
+  session.continues ??= entry.continues ?? null;
   if (entry.usage) noteUsage(gauge, entry.usage);
   cursor.scripted = (entry.scripted ?? cursor.scripted) || undefined;
   if (cursor.copy && (entry.at ?? 0) <= cursor.copy.until) return;

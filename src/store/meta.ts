@@ -13,7 +13,8 @@ export function writeMeta(db: Db, key: string, value: unknown): void {
 /** From SQLite's generator, which a hook has loaded anyway. */
 export const newId = (db: Db): string => db.column<string>('SELECT lower(hex(randomblob(8)))')[0] as string;
 
-export const shortId = (id: string): string => id.slice(0, 8);
+/** Codex's ids are version 7 UUIDs, whose first eight digits are the same for a whole minute. */
+export const shortId = (id: string): string => /^\w{8}-\w{4}(?=-7)/.exec(id)?.[0] ?? id.slice(0, 8);
 
 /** The bounds of the ids that start with `prefix`, for `id >= ? AND id < ?`. */
 export const idRange = (prefix: string): [string, string] => [prefix, `${prefix}\uffff`];

@@ -35,13 +35,16 @@ export type Entry = {
   /** Set when the line opens a turn. Two turns with one parent mean that the first was rewound. */
   turn?: {
     id: string;
-    parent?: string /** It is only a compaction, at which a fork's copy may begin. */;
+    parent?: string;
+    /** It is only a compaction, at which a fork's copy may begin. */
     goesOn?: boolean;
   };
   usage?: { tokens: number; model?: string; window?: number };
   cwd?: string;
   branch?: string;
   scripted?: boolean;
+  /** The session that this one was forked from, where its transcript holds no copy of that one. */
+  continues?: string;
   /** A subagent has finished, and its own transcript may hold edits. */
   agent?: string;
   /** The session ran with leftoff switched off from here on. */
@@ -60,6 +63,8 @@ export type Reading = {
   ours?: boolean;
   /** Codex's latest turns, which a rollback counts back through. */
   turns?: string[];
+  /** Codex reports messages, commands and patches as finished items. Its calls may be scripts, which say nothing of them. */
+  paginated?: boolean;
 };
 
 export const newReading = (): Reading => ({ calls: {}, queue: [] });

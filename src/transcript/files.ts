@@ -40,6 +40,7 @@ export function identify(path: string): Header | 'subagent' | undefined {
         if (record.message) return { id, cwd: string(record.cwd) || dirname(path), client: 'Claude Code' };
       }
       const meta = record?.type === 'session_meta' && fields(record.payload);
+      if (meta && fields(meta.source).subagent) return 'subagent';
       if (meta)
         return { id: string(meta.id).slice(0, 80) || name, cwd: string(meta.cwd) || dirname(path), client: 'Codex' };
       if (++seen > 2_000) break;

@@ -1,6 +1,7 @@
 import type { JSX } from 'preact';
 import { useRef, useState } from 'preact/hooks';
 import type { Notes } from '../../handoff/render.ts';
+import { shortId } from '../../store/meta.ts';
 import type { Save } from '../../store/saves.ts';
 import type { Output } from '../operations.ts';
 import { call, href, useQuery } from './api.ts';
@@ -106,7 +107,7 @@ export function SavePage({ id }: { id: string }): JSX.Element {
                   </>
                 )}
               </span>
-              <CopyRestore handle={(!save.replaced && save.name) || id.slice(0, 8)} />
+              <CopyRestore handle={(!save.replaced && save.name) || shortId(id)} />
               {save.kind === 'save' && (
                 <button type="button" onClick={() => setEditing(true)}>
                   Edit

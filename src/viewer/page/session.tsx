@@ -1,5 +1,6 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
+import { shortId } from '../../store/meta.ts';
 import { grouped } from '../../text/time.ts';
 import { href, useQuery } from './api.ts';
 import { ContextChart } from './chart.tsx';
@@ -81,7 +82,7 @@ export function SessionPage({ id, found }: { id: string; found?: number }): JSX.
               <When at={activeAt} />
               {[branch, environment].filter(Boolean).map((fact) => ` · ${fact}`)}
             </span>
-            <CopyRestore handle={id.slice(0, 8)} />
+            <CopyRestore handle={shortId(id)} />
             <Forget id={id} what="session" onDone={() => location.assign(href('project', project))} />
           </div>
           {chart.points.length > 1 && (
