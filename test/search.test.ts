@@ -184,7 +184,8 @@ test('a change to an OpenAI-compatible endpoint embeds everything again', async 
       return response.writeHead(401).end();
     response.end(
       JSON.stringify({
-        data: (await embed(input)).map((vector, index) => ({ index, embedding: [...vector.slice(0, 300)] })),
+        // The last dimension puts any two texts close together, as many models do.
+        data: (await embed(input)).map((vector, index) => ({ index, embedding: [...vector.slice(0, 299), 1.5] })),
       }),
     );
   });
@@ -196,6 +197,7 @@ test('a change to an OpenAI-compatible endpoint embeds everything again', async 
   await s.cli(['index']);
   expect(home.db.column('SELECT DISTINCT length(vector) FROM vectors')).toEqual([300]);
   expect((await find('SSL certs', '--all'))[0]).toBe('tls');
+  expect(await find('sourdough hydration', '--all')).toEqual([]);
 });
 
 describe('recall without asking', () => {

@@ -1,7 +1,7 @@
 import type { Db } from '../store/driver.ts';
 import { type Filters, isBroad, passageClause } from './filters.ts';
 import { quoted, termsOf, wordsOf } from './terms.ts';
-import { loadVectorFunctions, toBits, toBytes } from './vectors.ts';
+import { loadVectorFunctions, rescaler, toBits, toBytes } from './vectors.ts';
 
 /** A passage that matched, with its owner: a session's key, or the negative of a save's or memory's, made distinct. */
 export type Match = { passage: number; owner: number; score: number };
@@ -109,5 +109,8 @@ export function byMeaning(db: Db, vector: Float32Array, filters: Filters, also: 
     ...values,
   );
   const wanted = new Set(also);
-  return matches.filter((match, rank) => rank < VECTOR_MATCHES || wanted.has(match.passage));
+  const rescale = rescaler(db);
+  return matches
+    .filter((match, rank) => rank < VECTOR_MATCHES || wanted.has(match.passage))
+    .map((match) => ({ ...match, score: rescale(match.score) }));
 }

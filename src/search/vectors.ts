@@ -38,7 +38,35 @@ export function adoptModel({ db, config }: Home): void {
     if (before && before !== name)
       db.exec(`DELETE FROM vectors; DELETE FROM sketches; UPDATE passages SET waiting = ${WAITING}`);
     writeMeta(db, 'model', name);
+    writeMeta(db, 'model-baseline', undefined);
   });
+}
+
+const UNRELATED = [
+  'The build fails after upgrading the compiler.',
+  'Simmer the lentils until they are soft.',
+  'Who won the regional chess final?',
+  'Glaciers carved this valley long ago.',
+];
+/** The cosine that the default model gives unrelated texts at most, which search's weights and bars assume. */
+const USUAL_BASELINE = 0.1;
+
+function cosineOf(a: Float32Array, b: Float32Array): number {
+  return (
+    a.reduce((sum, value, index) => sum + value * (b[index] as number), 0) / (Math.hypot(...a) * Math.hypot(...b) || 1)
+  );
+}
+
+async function measureBaseline(db: Db, embed: Embed): Promise<void> {
+  const vectors = await embed(UNRELATED);
+  const cosines = vectors.flatMap((a, index) => vectors.slice(index + 1).map((b) => cosineOf(a, b)));
+  writeMeta(db, 'model-baseline', cosines.reduce((a, b) => a + b) / cosines.length);
+}
+
+/** Many models put even unrelated texts at 0.5 or more. Returns what puts the store's cosines on the default model's scale. */
+export function rescaler(db: Db): (cosine: number) => number {
+  const baseline = Math.min(0.95, Math.max(USUAL_BASELINE, readMeta<number>(db, 'model-baseline') ?? 0));
+  return (cosine) => 1 - ((1 - cosine) * (1 - USUAL_BASELINE)) / (1 - baseline);
 }
 
 export function putVector(db: Db, passage: number, vector: Float32Array): void {
@@ -57,6 +85,7 @@ export async function embedWaiting(
 ): Promise<number> {
   const { db } = home;
   adoptModel(home);
+  if (readMeta(db, 'model-baseline') === undefined) await measureBaseline(db, embed);
   let done = 0;
   do {
     const batch = db.all<Passage>(
