@@ -169,6 +169,7 @@ describe('a time in the query', () => {
     expect(await find('flaky upload test')).toEqual([recent.id, old.id]);
     expect(await find('flaky upload test 40 days ago')).toEqual([old.id, recent.id]);
     expect(await find('what did we work on today?')).toEqual([recent.id]);
+    expect((await s.slash(s.transcript(), 'rs', '40 days ago')).context).toContain('## The upload test is flaky');
     expect((await find('"last week" column'))[0]).toBe(report.id);
   });
 });

@@ -17,8 +17,11 @@ import { embedWaiting, loadVectorFunctions } from './vectors.ts';
 
 export type Search = Filters & { limit?: number; by?: 'keyword' | 'meaning' };
 
-/** `note` says why meaning played a smaller part than it should. `isSure`: the first hit is well clear of chance. */
-export type Found = { hits: Hit[]; note?: string; isSure?: boolean };
+/**
+ * `note` says why meaning played a smaller part than it should. `isSure`: the first hit is well clear of chance.
+ * `isListing`: the query named only a time, and every hit answers it equally.
+ */
+export type Found = { hits: Hit[]; note?: string; isSure?: boolean; isListing?: boolean };
 
 /** How a process gets the model: in itself, or in a child. */
 export type ModelSource = (home: Home) => Promise<Embed>;
@@ -114,7 +117,7 @@ export async function search(
   const period = periodOf(query.slice(0, MAX_QUERY));
   const hasSubject = period && wordsOf(period.rest).some((word) => !isStopWord(word) && !ANY_WORK.test(word));
   const everythingThen = period && !hasSubject ? browse(db, during(filters, period), limit) : [];
-  if (everythingThen.length) return { hits: everythingThen };
+  if (everythingThen.length) return { hits: everythingThen, isListing: true };
 
   const { ranked, note } = await rankFor(home, query, filters, by, model);
   if (period) {

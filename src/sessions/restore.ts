@@ -129,17 +129,18 @@ export async function lookUp(
       ];
   if (named.length) return { targets: named };
   const find = (scope: Filters): ReturnType<typeof search> =>
-    search(home, words, { ...scope, kinds: ['save', 'session'], except: view.session, limit: 4 }, model);
+    search(home, words, { ...scope, kinds: ['save', 'session'], except: view.session, limit: 10 }, model);
   const targetsOf = ({ hits }: Awaited<ReturnType<typeof search>>): Target[] =>
     hits.flatMap(({ id, kind }) => (kind === 'save' ? saveById(db, id) : sessionById(db, id)) ?? []);
   const within = view.environment ?? null;
   const here = await find(environment ? { environment } : { project: view.project?.key ?? null, within });
-  const [best, ...runnersUp] = targetsOf(here);
+  if (here.isListing) return { targets: targetsOf(here) };
+  const [best, ...runnersUp] = targetsOf(here).slice(0, 4);
   if (best)
     return here.isSure
       ? { targets: [best], runnersUp, note: here.note }
       : { targets: [], runnersUp: [best, ...runnersUp], note: here.note };
-  return { targets: [], runnersUp: targetsOf(await find({ within })), note: here.note };
+  return { targets: [], runnersUp: targetsOf(await find({ within })).slice(0, 4), note: here.note };
 }
 
 function targetLine(db: Db, view: Viewpoint, target: Target): string {
