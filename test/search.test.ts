@@ -159,7 +159,7 @@ describe('a time in the query', () => {
     const s = scratch();
     const [old, recent] = [40, 0].map((days) =>
       s
-        .transcript({ at: new Date().setHours(0, 1) - days * DAY })
+        .transcript({ at: new Date().setHours(12) - days * DAY })
         .ask('The upload test is flaky')
         .reply('Raised its timeout.'),
     );

@@ -26,11 +26,11 @@ export function readAhead(db: Db, sources: Source[]): ReadAhead | undefined {
   const job: Job = { paths: later.map(({ path }) => path), port, unread: new Int32Array(new SharedArrayBuffer(4)) };
   const worker = new Worker(launcher, { argv: ['reader'], execArgv: [], workerData: job, transferList: [port] });
   worker.on('error', () => undefined);
-
   const files = new Map(job.paths.map((path, file) => [path, file]));
 
   function receive(): Message | undefined {
-    if (Atomics.wait(job.unread, 0, 0, PATIENCE_MS) === 'timed-out') return undefined;
+    while (!Atomics.load(job.unread, 0))
+      if (Atomics.wait(job.unread, 0, 0, PATIENCE_MS) === 'timed-out') return undefined;
     const message = receiveMessageOnPort(inbox)?.message;
     Atomics.sub(job.unread, 0, 1);
     Atomics.notify(job.unread, 0);

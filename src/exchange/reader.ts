@@ -14,7 +14,7 @@ const MOST_UNREAD = 16;
 export function main(): void {
   const { paths, port, unread }: Job = workerData;
   function send(message: Message): void {
-    Atomics.wait(unread, 0, MOST_UNREAD);
+    while (Atomics.load(unread, 0) === MOST_UNREAD) Atomics.wait(unread, 0, MOST_UNREAD);
     port.postMessage(message);
     Atomics.add(unread, 0, 1);
     Atomics.notify(unread, 0);

@@ -111,7 +111,7 @@ function describe(db: Db, owner: number): { size: number; at: number; importance
   return db.get(sql, key, key) ?? { size: 1, at: 0, importance: 0 };
 }
 
-/** Returns how far an owner's evidence is above what chance would give. */
+/** Returns how far an owner's evidence is above what chance would give. The constants were fitted on questions with and without an answer. */
 function judgeOf(
   db: Db,
   { terms }: KeywordMatches,

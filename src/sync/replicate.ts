@@ -108,7 +108,10 @@ function batchAfter(db: Db, type: keyof typeof TABLES, after: number): Outgoing[
   });
 }
 
-/** Each record is written only if the server's is still the version that ours began from. Those that were not are merged, to go in the next round. Returns how many were written. */
+/**
+ * Each record is written only if the server's is still the version that ours began from. Those that were not are
+ * merged, to go in the next round. Returns how many were written.
+ */
 async function pushBatch(link: Link, table: string, batch: Outgoing[]): Promise<number> {
   const { db, server, me } = link;
   const spaceOf = ({ shared }: Waiting): string => (shared ? TEAM : me);
