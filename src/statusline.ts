@@ -7,7 +7,7 @@ import { openHome } from './home.ts';
 import { dataFolder } from './paths.ts';
 import { limitOf } from './sessions/limit.ts';
 import { ago } from './text/time.ts';
-import { type Fields, fields, number, string } from './transcript/fields.ts';
+import { type Fields, fields, inputTokens, number, string } from './transcript/fields.ts';
 import { parseLine } from './transcript/lines.ts';
 
 /** Holds the status line that the user had before ours. */
@@ -32,11 +32,7 @@ async function ownLine(input: Fields): Promise<string> {
   const stored: Gauge = row?.gauge ? JSON.parse(row.gauge) : newGauge();
   const context = fields(input.context_window);
   const usage = fields(context.current_usage);
-  const live =
-    number(usage.input_tokens) +
-    number(usage.cache_creation_input_tokens) +
-    number(usage.cache_read_input_tokens) +
-    number(usage.output_tokens);
+  const live = inputTokens(usage) + number(usage.output_tokens);
   const gauge = {
     ...stored,
     tokens: live || stored.tokens,

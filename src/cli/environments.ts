@@ -79,16 +79,12 @@ async function show(name: string, _: Json, command: Command): Promise<void> {
 
 async function check(name: string | undefined, _: Json, command: Command): Promise<void> {
   const home = await openHome();
-  const { checkServer } = await import('../relay/health.ts');
+  const { checkEnvironments } = await import('../relay/health.ts');
   const reachable = defined(home, name).filter(
     ([environment]) => name || !environment.omega || !isInAgentShell(home.db),
   );
   for (const [environment] of reachable) assertMayEnter(environment, () => !isInAgentShell(home.db));
-  const report = await Promise.all(
-    reachable.flatMap(([{ name: environment }, servers]) =>
-      servers.map(async (spec) => ({ environment, ...(await checkServer(spec)) })),
-    ),
-  );
+  const report = await checkEnvironments(reachable);
   if (report.some(({ status }) => status === 'down')) process.exitCode = 1;
   if (wantsJson(command)) return printJson(report);
   printTable(

@@ -8,8 +8,8 @@ import { withServer } from '../sync/connection.ts';
 import { syncNow } from '../sync/replicate.ts';
 import { addMember, members, prepareServer, removeMember } from '../sync/schema.ts';
 import { publicUrl, readSyncSettings, syncFile, writeSyncSettings } from '../sync/settings.ts';
-import { syncStatus } from '../sync/status.ts';
-import { ago, count } from '../text/time.ts';
+import { syncLine, syncStatus } from '../sync/status.ts';
+import { count } from '../text/time.ts';
 import { define, defineReport, type Json, openHere, wantsJson } from './command.ts';
 import { print, printJson, printTable } from './output.ts';
 
@@ -38,9 +38,7 @@ async function status(_: Json, command: Command): Promise<void> {
   if (wantsJson(command)) printJson(state ?? null);
   else if (!state) print('Sync is not set up.');
   else
-    print(
-      `${state.server}: ${state.syncedAt ? `synced ${ago(state.syncedAt)}` : 'never synced'}, ${count(state.waiting, 'record')} waiting${state.problem ? `\nThe last attempt failed: ${state.problem}` : ''}`,
-    );
+    print(`${state.server}: ${syncLine(state)}${state.problem ? `\nThe last attempt failed: ${state.problem}` : ''}`);
 }
 
 async function share(idOrName: string): Promise<void> {

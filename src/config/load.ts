@@ -1,6 +1,7 @@
-import { readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { Fault } from '../fault.ts';
+import { writeWhole } from '../write.ts';
 import { type Config, DEFAULTS } from './settings.ts';
 
 type Cache = { stamp: string; config: Config };
@@ -40,7 +41,6 @@ export async function loadConfig(folder: string): Promise<Config> {
     if (!(error instanceof Fault) || !cache) throw error;
     config = { ...DEFAULTS, ...cache.config, problem: error.message };
   }
-  writeFileSync(`${cachePath}.${process.pid}`, JSON.stringify({ stamp, config }), { mode: 0o600 });
-  renameSync(`${cachePath}.${process.pid}`, cachePath);
+  writeWhole(cachePath, JSON.stringify({ stamp, config }));
   return config;
 }

@@ -14,7 +14,7 @@ import { isEnabled, isRegistered, register } from '../install/client.ts';
 import { EXAMPLE_TRANSCRIPT } from '../install/example.ts';
 import { pluginOrigin } from '../install/plugin.ts';
 import { clientFolder, dataFolder, hookMarks, launcher } from '../paths.ts';
-import { checkServer } from '../relay/health.ts';
+import { checkEnvironments } from '../relay/health.ts';
 import { definedIn } from '../relay/source.ts';
 import { loadModel } from '../search/model.ts';
 import { loadVectorFunctions } from '../search/vectors.ts';
@@ -28,7 +28,7 @@ import { withServer } from '../sync/connection.ts';
 import { syncNow } from '../sync/replicate.ts';
 import { serverInfo } from '../sync/schema.ts';
 import { readSyncSettings } from '../sync/settings.ts';
-import { syncStatus } from '../sync/status.ts';
+import { syncLine, syncStatus } from '../sync/status.ts';
 import { ago, count, DAY } from '../text/time.ts';
 import { newReading } from '../transcript/events.ts';
 import { identify, readEntry, withFile } from '../transcript/files.ts';
@@ -178,11 +178,10 @@ function config(): string {
 
 async function environments({ db, folder }: Home): Promise<string> {
   const defined = definedIn(readConfig(configPath(folder))).filter(([{ omega }]) => !omega || !isInAgentShell(db));
-  const report = await Promise.all(
-    defined.flatMap(([{ name }, servers]) => servers.map(async (spec) => ({ name, ...(await checkServer(spec)) }))),
-  );
+  const report = await checkEnvironments(defined);
   const down = report.filter(({ status }) => status === 'down');
-  if (down.length) throw new Fault(down.map(({ name, server, problem }) => `${name} ${server}: ${problem}`).join('; '));
+  if (down.length)
+    throw new Fault(down.map(({ environment, server, problem }) => `${environment} ${server}: ${problem}`).join('; '));
   return defined.length
     ? `${count(defined.length, 'environment')}, ${count(report.filter(({ status }) => status === 'up').length, 'server')} up`
     : 'none defined';
@@ -193,7 +192,7 @@ async function sync(home: Home): Promise<string> {
   if (!status) return 'not set up';
   await withServer(readSyncSettings(home.folder).url, serverInfo);
   if (status.problem) throw new Fault(`the last attempt failed: ${status.problem}`);
-  return `${status.server}, ${status.syncedAt ? `synced ${ago(status.syncedAt)}` : 'never synced'}, ${count(status.waiting, 'record')} waiting`;
+  return `${status.server}, ${syncLine(status)}`;
 }
 
 const CHECKS: Check[] = [

@@ -1,10 +1,11 @@
-import { existsSync, readFileSync, realpathSync, renameSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, realpathSync } from 'node:fs';
 import { type Document, isMap, parseDocument } from 'yaml';
 import type { ServerEntry } from '../config/environment-schema.ts';
 import { configPath } from '../config/load.ts';
 import { parseConfig } from '../config/parse.ts';
 import { Fault } from '../fault.ts';
 import { redact } from '../store/redact.ts';
+import { writeWhole } from '../write.ts';
 
 /** Changes config.yaml, keeping its comments. Nothing is written unless it is valid before and after. */
 function editConfig(folder: string, change: (document: Document) => void): void {
@@ -15,8 +16,7 @@ function editConfig(folder: string, change: (document: Document) => void): void 
   change(document);
   const changed = document.toString({ lineWidth: 0 });
   parseConfig(changed, path);
-  writeFileSync(`${path}.${process.pid}`, changed, { mode: 0o600 });
-  renameSync(`${path}.${process.pid}`, path);
+  writeWhole(path, changed);
 }
 
 const pathOf = (environment: string, server: string): string[] => ['environments', environment, 'servers', server];

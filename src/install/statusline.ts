@@ -1,19 +1,11 @@
-import {
-  existsSync,
-  mkdirSync,
-  readFileSync,
-  realpathSync,
-  renameSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, realpathSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Fault } from '../fault.ts';
 import { clientFolder, dataFolder } from '../paths.ts';
 import { formerStatusLine } from '../statusline.ts';
 import { type Fields, fields, string } from '../transcript/fields.ts';
 import { parseLine } from '../transcript/lines.ts';
+import { writeWhole } from '../write.ts';
 import { pluginFolder } from './plugin.ts';
 
 const settingsPath = (): string => join(clientFolder(), 'settings.json');
@@ -27,9 +19,7 @@ function readSettings(): Fields | undefined {
 function writeSettings(settings: Fields): void {
   mkdirSync(clientFolder(), { recursive: true });
   const path = existsSync(settingsPath()) ? realpathSync(settingsPath()) : settingsPath();
-  const mode = statSync(path, { throwIfNoEntry: false })?.mode ?? 0o600;
-  writeFileSync(`${path}.${process.pid}`, `${JSON.stringify(settings, null, 2)}\n`, { mode });
-  renameSync(`${path}.${process.pid}`, path);
+  writeWhole(path, `${JSON.stringify(settings, null, 2)}\n`, statSync(path, { throwIfNoEntry: false })?.mode);
 }
 
 /** A status line that the user has is kept, and run before ours. Returns whether there was one. */

@@ -1,3 +1,4 @@
+import { setTimeout as pause } from 'node:timers/promises';
 import { Server } from '@modelcontextprotocol/sdk/server/index.js';
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
 import type { Request, Result } from '@modelcontextprotocol/sdk/types.js';
@@ -65,8 +66,7 @@ export async function main(): Promise<void> {
   const transport = new StdioServerTransport();
   hydrateOnInitialize(transport, board.refresh);
   await server.connect(transport);
-  const leave = (): unknown =>
-    Promise.all([board.relay.close(), new Promise((done) => setTimeout(done, 50))]).finally(() => process.exit());
+  const leave = (): unknown => Promise.all([board.relay.close(), pause(50)]).finally(() => process.exit());
   process.stdin.on('end', leave);
   process.stdout.on('error', leave);
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, leave);

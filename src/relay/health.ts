@@ -1,3 +1,5 @@
+import { setTimeout as pause } from 'node:timers/promises';
+import type { Environment } from '../config/settings.ts';
 import { addressOf, type ServerSpec } from './spec.ts';
 import { openUpstream, type Upstream } from './upstream.ts';
 
@@ -31,7 +33,7 @@ export async function checkServer(spec: ServerSpec): Promise<Health> {
     onNotification() {},
     onRequest: async () => ({}),
   });
-  await Promise.race([upstream.tried, new Promise((done) => setTimeout(done, PATIENCE_MS).unref())]);
+  await Promise.race([upstream.tried, pause(PATIENCE_MS, undefined, { ref: false })]);
   const started = performance.now();
   await upstream.client?.ping({ timeout: PATIENCE_MS }).catch(() => undefined);
   const health = upstream.client
@@ -40,3 +42,13 @@ export async function checkServer(spec: ServerSpec): Promise<Health> {
   await upstream.close();
   return health;
 }
+
+/** Checks all the servers of these environments at once. */
+export const checkEnvironments = (
+  defined: [Environment, ServerSpec[]][],
+): Promise<(Health & { environment: string })[]> =>
+  Promise.all(
+    defined.flatMap(([{ name }, servers]) =>
+      servers.map(async (spec) => ({ environment: name, ...(await checkServer(spec)) })),
+    ),
+  );

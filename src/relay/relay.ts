@@ -1,3 +1,4 @@
+import { setTimeout as pause } from 'node:timers/promises';
 import {
   ErrorCode,
   McpError,
@@ -207,7 +208,7 @@ export function createRelay({ capabilities, prefixed, audience }: RelayOptions):
     }
     ready = Promise.race([
       Promise.all(upstreams.map(({ tried }) => tried)),
-      new Promise((done) => setTimeout(done, GRACE_MS).unref()),
+      pause(GRACE_MS, undefined, { ref: false }),
     ]);
     if (gone.length) changed();
   }

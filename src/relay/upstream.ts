@@ -65,10 +65,7 @@ async function hangUp(transport: Transport | undefined): Promise<void> {
   const pid = transport instanceof StdioClientTransport && transport.pid;
   const impatient = pid ? setTimeout(() => birthOf(pid) && process.kill(pid), 200) : undefined;
   if (transport instanceof StreamableHTTPClientTransport)
-    await Promise.race([
-      transport.terminateSession().catch(() => undefined),
-      new Promise((done) => setTimeout(done, 300)),
-    ]);
+    await Promise.race([transport.terminateSession().catch(() => undefined), pause(300)]);
   await transport?.close().catch(() => undefined);
   clearTimeout(impatient);
 }

@@ -63,7 +63,7 @@ type Ranking = { ranked: Ranked[]; note?: string };
 async function rankFor(
   home: Home,
   query: string,
-  filters: Filters,
+  scopes: Filters[],
   by: Search['by'],
   model: ModelSource,
 ): Promise<Ranking> {
@@ -71,13 +71,16 @@ async function rankFor(
   const terms = termsOf(query);
   const { vector, note } =
     by === 'keyword' ? { vector: undefined, note: undefined } : await embedQuery(home, query, model);
-  const keyword = by === 'meaning' ? { terms: [], matches: [], phrase: [] } : byKeyword(db, query, filters);
-  const matched = [...keyword.matches, ...keyword.phrase].map(({ passage }) => passage);
-  const meaning = vector ? byMeaning(db, vector, filters, matched) : [];
   // The default model knows English only, and finds all Chinese and Japanese text alike.
   const isForeign =
     home.config.embedding.model === DEFAULTS.embedding.model && terms.filter(isCjk).length > terms.length / 2;
-  return { ranked: rank(db, keyword, meaning, !vector ? 0 : isForeign && !by ? 0.3 : 1), note };
+  const ranked = scopes.flatMap((filters) => {
+    const keyword = by === 'meaning' ? { terms: [], matches: [], phrase: [] } : byKeyword(db, query, filters);
+    const matched = [...keyword.matches, ...keyword.phrase].map(({ passage }) => passage);
+    const meaning = vector ? byMeaning(db, vector, filters, matched) : [];
+    return rank(db, keyword, meaning, !vector ? 0 : isForeign && !by ? 0.3 : 1);
+  });
+  return { ranked, note };
 }
 
 const during = (filters: Filters, { since, until }: Period): Filters => ({
@@ -119,11 +122,11 @@ export async function search(
   const everythingThen = period && !hasSubject ? browse(db, during(filters, period), limit) : [];
   if (everythingThen.length) return { hits: everythingThen, isListing: true };
 
-  const { ranked, note } = await rankFor(home, query, filters, by, model);
+  const { ranked, note } = await rankFor(home, query, [filters], by, model);
   if (period) {
     // The period has a search of its own, or in a large store its matches might not be among the candidates.
-    for (const scope of hasSubject ? [filters, during(filters, period)] : [])
-      ranked.push(...(await rankFor(home, period.rest, scope, by, model)).ranked);
+    if (hasSubject)
+      ranked.push(...(await rankFor(home, period.rest, [filters, during(filters, period)], by, model)).ranked);
     for (const each of ranked)
       each.score +=
         RIGHT_TIME * nearness(period, db.column<number>('SELECT at FROM passages WHERE key = ?', each.passage)[0] ?? 0);

@@ -1,6 +1,7 @@
-import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Fault } from '../fault.ts';
+import { writeWhole } from '../write.ts';
 
 /** `copy: false` leaves the team's records on the server, to be searched there. */
 export type SyncSettings = { url: string; copy: boolean };
@@ -22,8 +23,7 @@ export function readSyncSettings(folder: string): SyncSettings {
 }
 
 export function writeSyncSettings(folder: string, settings: SyncSettings): void {
-  writeFileSync(`${syncFile(folder)}.${process.pid}`, JSON.stringify(settings), { mode: 0o600 });
-  renameSync(`${syncFile(folder)}.${process.pid}`, syncFile(folder));
+  writeWhole(syncFile(folder), JSON.stringify(settings));
 }
 
 export function publicUrl(url: string): string {

@@ -1,6 +1,6 @@
 import { editsIn, readCall, readResult } from './claude-tools.ts';
 import type { Entry, Happening, Reading } from './events.ts';
-import { type Fields, fields, kept, list, number, string, textOf, time } from './fields.ts';
+import { type Fields, fields, inputTokens, kept, list, number, string, textOf, time } from './fields.ts';
 import { ownWords, readPrompt } from './prompts.ts';
 
 /** The launcher prints this for a disabled session, which puts it into the transcript and any copy of it. */
@@ -13,8 +13,7 @@ function readAssistant(record: Fields, reading: Reading, entry: Entry): void {
   const message = fields(record.message);
   if (message.model === '<synthetic>' || record.isApiErrorMessage) return;
   const usage = fields(message.usage);
-  const input =
-    number(usage.input_tokens) + number(usage.cache_creation_input_tokens) + number(usage.cache_read_input_tokens);
+  const input = inputTokens(usage);
   if (input) entry.usage = { tokens: input + number(usage.output_tokens), model: kept(message.model, 80) };
   const blocks =
     typeof message.content === 'string' ? [{ type: 'text', text: message.content }] : list(message.content);

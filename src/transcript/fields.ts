@@ -24,3 +24,7 @@ export function textOf(content: unknown): string {
   const texts = list(content).map((block) => string(block.text));
   return texts.filter(Boolean).join('\n');
 }
+
+/** The tokens that a request put in, by the API's `usage`. */
+export const inputTokens = (usage: Fields): number =>
+  number(usage.input_tokens) + number(usage.cache_creation_input_tokens) + number(usage.cache_read_input_tokens);
